@@ -1,0 +1,39 @@
+"""Array types, and the append-only buffer that keeps the future out of a History."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Labels = NDArray[np.object_]
+
+_Array = TypeVar("_Array", bound=np.ndarray)
+
+
+def frozen(array: _Array) -> _Array:
+    """Mark `array` read-only and return it."""
+    array.flags.writeable = False
+    return array
+
+
+class Tape:
+    """Rows appended as time passes. The spare room holds zeros, so no view of it can reach the future."""
+
+    def __init__(self, like: np.ndarray) -> None:
+        self._rows = np.zeros((0, *like.shape[1:]), like.dtype)
+        self._used = 0
+
+    def extend(self, rows: np.ndarray, keep: int) -> np.ndarray:
+        """Append `rows` and return a read-only view of the last `keep` rows. Older rows may be dropped."""
+        if self._used + len(rows) > len(self._rows):
+            old = self._rows[max(0, self._used + len(rows) - keep) : self._used]
+            needed = len(old) + len(rows)
+            self._rows = np.zeros((needed + needed // 4 + 32, *old.shape[1:]), old.dtype)
+            self._rows[: len(old)] = old
+            self._used = len(old)
+        self._rows[self._used : self._used + len(rows)] = rows
+        self._used += len(rows)
+        return frozen(self._rows[max(0, self._used - keep) : self._used])

@@ -1,0 +1,26 @@
+"""The errors that users are meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A file, a setting or a plug-in is wrong. The message names it and gives the remedy."""
+
+
+class ModelError(RuntimeError):
+    """A fit, a forecast or a solve did not succeed. The engine records it and goes on."""
+
+
+def unknown(what: str, word: str, choices: Iterable[str]) -> InputError:
+    """The error for a name that is not among `choices`, with the nearest one suggested."""
+    names = sorted(choices)
+    nearest = get_close_matches(word.lower(), names, n=1, cutoff=0.55)
+    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    return InputError(f"Unknown {what} '{word}'.{hint} Choices: {', '.join(names) or 'none'}.")
+
+
+def some(names: Iterable[object], most: int = 8) -> str:
+    """The first few names, and how many more there are."""
+    texts = [str(name) for name in names]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")

@@ -1,0 +1,1 @@
+"""Tables from users, turned into a Market."""

@@ -1,0 +1,94 @@
+"""The settings of a walk and of a backtest, with their defaults and their checks."""
+
+import datetime
+from typing import Annotated
+
+import pandas as pd
+from pydantic import BeforeValidator, Field
+
+from .errors import InputError
+from .history import Setup
+from .market import Market
+from .options import Count, Natural, options
+
+
+def _date(value: object) -> object:
+    """A day as ISO text or any date object. Other spellings could mean two days, so they are refused."""
+    if isinstance(value, str):
+        try:
+            return pd.to_datetime(value, format="ISO8601").date()
+        except ValueError:
+            raise ValueError("Write the date as YYYY-MM-DD") from None
+    if isinstance(value, int | float):
+        raise ValueError("Give a date, such as '2020-01-31'")
+    return None if value is None else pd.Timestamp(value).date()
+
+
+Date = Annotated[datetime.date | None, BeforeValidator(_date)]
+
+
+@options
+class WalkSettings:
+    """When forecasts are made, and from how much data. All lengths are in rows of the data."""
+
+    horizon: Count = 10
+    window: Annotated[int, Field(ge=2)] = 1000
+    refit_every: Count = 21
+    start: Date = None
+    end: Date = None
+    min_history: Annotated[int, Field(ge=2)] | None = None
+    max_gap: Annotated[int, Field(ge=0, le=100_000)] | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+
+    def setup(self, market: Market) -> Setup:
+        """What plug-ins are told before the loop."""
+        return Setup(
+            self.horizon, self.window, self.refit_every, self.seed, market.periods_per_year, market.inputs
+        )
+
+    def origins(self, market: Market) -> range:
+        """The rows of the first to the last origin.
+
+        Without `start`, the first origin has a full window behind it, or half of the data where the data
+        is shorter than the window.
+        """
+        dates = market.dates
+        span = f"The returns run from {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}."
+        if len(dates) < 2:
+            raise InputError(f"{span} A forecast needs at least 2 of them.")
+        stop = len(dates) if self.end is None else int(dates.searchsorted(pd.Timestamp(self.end), "right"))
+        if self.start is None:
+            first = self.window - 1 if len(dates) >= self.window else max(1, len(dates) // 2)
+        else:
+            first = int(dates.searchsorted(pd.Timestamp(self.start)))
+        if first < 1:
+            example = dates[min(self.window, len(dates) // 2)]
+            raise InputError(
+                f"start={self.start} leaves no history to fit on. {span} "
+                f"Leave start out, or choose a later date such as {example:%Y-%m-%d}."
+            )
+        if first >= len(dates):
+            raise InputError(f"start={self.start} is after the data. {span}")
+        if stop <= first:
+            raise InputError(
+                f"end={self.end} is before the first origin, {dates[first]:%Y-%m-%d}. {span} "
+                "Choose a later end, an earlier start or a shorter window."
+            )
+        return range(first, stop)
+
+
+@options
+class Settings(WalkSettings):
+    """A walk, and how its books trade and are measured. `risk_free` is an annual rate."""
+
+    rebalance_every: Count | None = None
+    execution_lag: Natural = 1
+    cost_bps: Annotated[float, Field(ge=0, le=1000)] = 5
+    risk_free: Annotated[float, Field(gt=-0.5, lt=1)] = 0
+    var_methods: tuple[str, ...] | None = None
+    paths: Annotated[int, Field(ge=100, le=100_000)] = 2000
+
+
+def per_period(annual_rate: float, periods_per_year: int) -> float:
+    """The rate per row of data that compounds to `annual_rate`."""
+    return float((1 + annual_rate) ** (1 / periods_per_year) - 1)

@@ -1,0 +1,74 @@
+"""Which assets take part on each day, decided from the past alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Bools, Floats, Ints
+from .market import Market
+
+_STALE_DAYS = 126
+_WILD_MOVE = 0.5
+_WILD_MULTIPLE = 25
+_MOST_REVERSALS = 2
+
+
+@dataclass(frozen=True)
+class Members:
+    """Market columns on one refit date. `modelled` is `listed` without the stale assets."""
+
+    listed: Ints
+    modelled: Ints
+    set_aside: dict[int, str]
+
+
+class Universe:
+    """An asset is listed once it has `min_history` quotes in the window, and until it is gone.
+
+    It is gone from its delisting day, or after more than `max_gap` days without a quote. Whether it will
+    be quoted again is the future, so that is never consulted.
+    """
+
+    def __init__(self, market: Market, window: int, min_history: int, max_gap: int) -> None:
+        self._returns, self._window, self._min_history = market.values, window, min_history
+        self.quoted: Bools = ~np.isnan(market.values)
+        days = np.arange(len(market.dates), dtype=np.int32)[:, None]
+        last_quote = np.maximum.accumulate(np.where(self.quoted, days, -max_gap - 1), axis=0)
+        ended = np.take_along_axis(market.delisted, np.maximum(last_quote, 0), axis=0)
+        self.gone: Bools = ended | (days - last_quote > max_gap)
+        self.tradable: Bools = self.quoted & ~self.gone
+
+    def members(self, day: int) -> Members:
+        """The assets to model and to trade from `day` until the next refit."""
+        rows = slice(max(0, day + 1 - self._window), day + 1)
+        returns = self._returns[rows]
+        needed = min(self._min_history, np.ceil(0.8 * len(returns)))
+        seasoned = (self.quoted[rows].sum(axis=0) >= needed) & ~self.gone[day]
+        erratic = seasoned & _erratic(returns)
+        listed = seasoned & ~erratic
+        stale = listed & _stale(returns[-_STALE_DAYS:])
+        if np.array_equal(stale, listed):
+            stale[:] = False
+        reasons = {
+            "its price is unchanged on most days": stale,
+            "its price keeps jumping and jumping back": erratic,
+        }
+        set_aside = {int(column): why for why, mask in reasons.items() for column in np.flatnonzero(mask)}
+        return Members(np.flatnonzero(listed), np.flatnonzero(listed & ~stale), set_aside)
+
+
+def _stale(returns: Floats) -> Bools:
+    constant = np.fmax.reduce(returns) - np.fmin.reduce(returns) < 1e-12
+    return constant | (2 * (returns == 0).sum(axis=0) > (~np.isnan(returns)).sum(axis=0))
+
+
+def _erratic(returns: Floats) -> Bools:
+    """Assets with repeated moves, beyond 50% and far beyond the market's usual, that the next day undoes."""
+    rows, columns = np.nonzero((returns > _WILD_MOVE)[1:] | (returns > _WILD_MOVE)[:-1])
+    if not len(rows):
+        return np.zeros(returns.shape[1], bool)
+    first, second = returns[rows, columns], returns[rows + 1, columns]
+    usual = np.nanmedian(np.abs(returns[-_STALE_DAYS:]))
+    rise = np.fmax(first, second)
+    undone = (rise > _WILD_MULTIPLE * usual) & (np.abs((1 + first) * (1 + second) - 1) < 0.25)
+    return np.bincount(columns[undone], minlength=returns.shape[1]) > _MOST_REVERSALS

@@ -1,0 +1,1 @@
+"""Forecasters of means, volatilities and correlations."""

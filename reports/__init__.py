@@ -1,0 +1,1 @@
+"""Statistics derived from a run's tables, and their rendering."""

@@ -1,0 +1,52 @@
+"""Walk-forward risk backtests. Each public name is imported when first used, so the CLI starts quickly."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .engine.contracts import Forecaster as Forecaster
+    from .engine.contracts import Holdings as Holdings
+    from .engine.contracts import PassiveStrategy as PassiveStrategy
+    from .engine.contracts import Strategy as Strategy
+    from .engine.covariance import FactorCovariance as FactorCovariance
+    from .engine.errors import InputError as InputError
+    from .engine.errors import ModelError as ModelError
+    from .engine.forecast import Forecast as Forecast
+    from .engine.forecast import FullForecast as FullForecast
+    from .engine.history import History as History
+    from .engine.history import Setup as Setup
+    from .engine.loading.load import load_market as load_market
+    from .engine.market import Market as Market
+    from .walking import FailureWarning as FailureWarning
+    from .walking import walk as walk
+
+_MODULES = {
+    "FactorCovariance": "engine.covariance",
+    "FailureWarning": "walking",
+    "Forecast": "engine.forecast",
+    "Forecaster": "engine.contracts",
+    "FullForecast": "engine.forecast",
+    "History": "engine.history",
+    "Holdings": "engine.contracts",
+    "InputError": "engine.errors",
+    "Market": "engine.market",
+    "ModelError": "engine.errors",
+    "PassiveStrategy": "engine.contracts",
+    "Setup": "engine.history",
+    "Strategy": "engine.contracts",
+    "load_market": "engine.loading.load",
+    "walk": "walking",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _MODULES:
+        raise AttributeError(f"module 'riskwalk' has no attribute '{name}'")
+    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Strategies: from a forecast to target weights."""
