@@ -13,9 +13,7 @@ import pandas as pd
 import riskwalk as rw
 
 HERE = Path(__file__).parent
-ONE_CORE = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
-)
+ONE_CORE = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 
 
 def data_file(name: str) -> Path:
@@ -49,9 +47,7 @@ def run_peer(script: str, **arrays: object) -> dict[str, np.ndarray]:
     with tempfile.TemporaryDirectory() as folder:
         given, made = Path(folder, "given.npz"), Path(folder, "made.npz")
         np.savez(given, **arrays)
-        subprocess.run(
-            [_peer_python(), HERE / "peers" / script, given, made], check=True, env=os.environ | ONE_CORE
-        )
+        subprocess.run([_peer_python(), HERE / "peers" / script, given, made], check=True, env=os.environ | ONE_CORE)
         with np.load(made) as results:
             return dict(results)
 

@@ -28,12 +28,8 @@ class Parts:
         if len(columns) == len(self.columns):
             return self
         at = np.searchsorted(self.columns, columns)
-        mean, volatility, scores = (
-            v if v is None else v[at] for v in (self.mean, self.volatility, self.scores)
-        )
-        return Parts(
-            columns, mean, volatility, scores, None if self.risk is None else self.risk.take(at), self.dof
-        )
+        mean, volatility, scores = (v if v is None else v[at] for v in (self.mean, self.volatility, self.scores))
+        return Parts(columns, mean, volatility, scores, None if self.risk is None else self.risk.take(at), self.dof)
 
 
 def align(forecast: object, assets: Labels) -> Parts:
@@ -146,14 +142,10 @@ class Checker:
             history.journal.failure("repair", f"The covariance {fault}, and was repaired.")
         mean = frozen(parts.mean)
         scores = mean if parts.scores is None else frozen(parts.scores)
-        return FullForecast(
-            history.origin, horizon, assets, frozen(parts.columns), mean, risk, scores, parts.dof
-        )
+        return FullForecast(history.origin, horizon, assets, frozen(parts.columns), mean, risk, scores, parts.dof)
 
     def _name_the_missing(self, history: History, missing: Labels) -> None:
         names = {name for name in missing if name is not None}
         if fresh := sorted(names - self._aside):
-            history.journal.failure(
-                "set-aside", f"{some(fresh)} set aside: no finite mean or positive variance."
-            )
+            history.journal.failure("set-aside", f"{some(fresh)} set aside: no finite mean or positive variance.")
         self._aside = names

@@ -37,9 +37,7 @@ class Clock:
     are no forecasts until a fit succeeds. The partner starts when a forecast first needs it.
     """
 
-    def __init__(
-        self, market: Market, model: Forecaster, partner: Forecaster, settings: WalkSettings
-    ) -> None:
+    def __init__(self, market: Market, model: Forecaster, partner: Forecaster, settings: WalkSettings) -> None:
         self.setup = settings.setup(market)
         self.origins = settings.origins(market)
         self.journal = Journal()
@@ -107,9 +105,7 @@ class Clock:
         members = self.universe.members(day)
         self.listed = members.listed
         for column in sorted(members.set_aside.keys() - self._set_aside.keys()):
-            self.journal.failure(
-                "set-aside", f"{self._market.assets[column]} set aside: {members.set_aside[column]}."
-            )
+            self.journal.failure("set-aside", f"{self._market.assets[column]} set aside: {members.set_aside[column]}.")
         self._set_aside = members.set_aside
         if not len(members.modelled):
             self.journal.failure("fit", "No asset has enough history. Start later, or lower min_history.")

@@ -107,18 +107,14 @@ class DenseCovariance(Covariance):
             return valid, fault or ("was not symmetric" if skew > 1e-6 * self.variances.max() else None)
         if self._cholesky is not None:
             return self, None
-        ridged = DenseCovariance(
-            (1 - _EIGENVALUE_FLOOR) * matrix + _EIGENVALUE_FLOOR * np.diag(self.variances)
-        )
+        ridged = DenseCovariance((1 - _EIGENVALUE_FLOOR) * matrix + _EIGENVALUE_FLOOR * np.diag(self.variances))
         if ridged._cholesky is not None:
             return ridged, "was singular"
         volatility = np.sqrt(self.variances)
         values, vectors = np.linalg.eigh(matrix / np.outer(volatility, volatility))
         root = vectors * np.sqrt(np.maximum(values, _EIGENVALUE_FLOOR))
         root *= (volatility / np.linalg.norm(root, axis=1))[:, None]
-        return DenseCovariance(
-            root @ root.T
-        ), f"had a negative eigenvalue ({values[0]:.3g} in its correlations)"
+        return DenseCovariance(root @ root.T), f"had a negative eigenvalue ({values[0]:.3g} in its correlations)"
 
 
 class FactorCovariance(Covariance):
@@ -154,9 +150,7 @@ class FactorCovariance(Covariance):
         return (x.T / self.specific).T
 
     def log_determinant(self) -> float:
-        return float(np.log(self.specific).sum()) + (
-            self._core.log_determinant() if self.loadings.size else 0
-        )
+        return float(np.log(self.specific).sum()) + (self._core.log_determinant() if self.loadings.size else 0)
 
     def entries(self, rows: Ints, columns: Ints) -> Floats:
         return np.einsum("ik,ik->i", self.loadings[rows], self.loadings[columns])
@@ -170,9 +164,5 @@ class FactorCovariance(Covariance):
     def repaired(self) -> tuple[Covariance, str | None]:
         if (self.specific > _LEAST_RESIDUAL * self.variances).all():
             return self, None
-        raised = FactorCovariance(
-            self.loadings, np.maximum(self.specific, _EIGENVALUE_FLOOR * self.variances)
-        )
-        return raised.scaled(
-            np.sqrt(self.variances / raised.variances)
-        ), "had specific variances of zero or less"
+        raised = FactorCovariance(self.loadings, np.maximum(self.specific, _EIGENVALUE_FLOOR * self.variances))
+        return raised.scaled(np.sqrt(self.variances / raised.variances)), "had specific variances of zero or less"

@@ -33,9 +33,7 @@ class Feed:
         first = max(0, day + 1 - window)
         rows = slice(max(first, self._stop), day + 1)
         self._stop = day + 1
-        returns, *bars = (
-            tape.extend(panel[rows].take(self.columns, 1), window) for panel, tape in self._panels
-        )
+        returns, *bars = (tape.extend(panel[rows].take(self.columns, 1), window) for panel, tape in self._panels)
         origin = pd.Timestamp(self._all_dates[day])
         return History(
             origin,
@@ -93,9 +91,7 @@ class _Tapes:
 class _EdgeFeed:
     def __init__(self, relations: pd.DataFrame, assets: np.ndarray) -> None:
         self._edges = relations[relations["source"].isin(assets) & relations["target"].isin(assets)]
-        self._changes = (
-            pd.DatetimeIndex(self._edges[["start", "end"]].to_numpy().ravel()).dropna().sort_values()
-        )
+        self._changes = pd.DatetimeIndex(self._edges[["start", "end"]].to_numpy().ravel()).dropna().sort_values()
         self._passed = -1
         self._known = self._edges.iloc[:0]
 

@@ -40,7 +40,5 @@ class Journal:
     def record(self, table: str, rows: pd.DataFrame) -> None:
         """Add `rows`, stamped with today's origin, to `run.details[table]`."""
         if not (table.isascii() and table.isidentifier() and table.islower()):
-            raise InputError(
-                f"'{table}' cannot name a table. Use lower-case letters, digits and underscores."
-            )
+            raise InputError(f"'{table}' cannot name a table. Use lower-case letters, digits and underscores.")
         self.tables[table].append(rows.assign(origin=self.date))

@@ -73,9 +73,7 @@ class Market:
     @cached_property
     def hashes(self) -> dict[str, str]:
         """SHA-256 of each kind of data as loaded, so the same data in another file layout hashes alike."""
-        kinds = {
-            "prices": [self.dates.to_numpy(), self.assets, self.values, self.delisted, *self.bars.values()]
-        }
+        kinds = {"prices": [self.dates.to_numpy(), self.assets, self.values, self.delisted, *self.bars.values()]}
         if self.news is not None:
             kinds["news"] = [part for part in vars(self.news).values() if part is not None]
         if self.relations is not None:

@@ -42,9 +42,7 @@ class WalkSettings:
 
     def setup(self, market: Market) -> Setup:
         """What plug-ins are told before the loop."""
-        return Setup(
-            self.horizon, self.window, self.refit_every, self.seed, market.periods_per_year, market.inputs
-        )
+        return Setup(self.horizon, self.window, self.refit_every, self.seed, market.periods_per_year, market.inputs)
 
     def origins(self, market: Market) -> range:
         """The rows of the first to the last origin.

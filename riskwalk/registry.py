@@ -44,12 +44,8 @@ class Registry(Generic[_Model]):
     @cached_property
     def entries(self) -> dict[str, tuple[str, str]]:
         """name -> (module:Class, description)."""
-        added = {
-            point.name: (point.value, point.value) for point in entry_points(group=self.entry_point_group)
-        }
-        return dict(self.built_in) | {
-            name: entry for name, entry in added.items() if name not in self.built_in
-        }
+        added = {point.name: (point.value, point.value) for point in entry_points(group=self.entry_point_group)}
+        return dict(self.built_in) | {name: entry for name, entry in added.items() if name not in self.built_in}
 
     def resolve_all(self, models: object) -> dict[str, _Model]:
         """Build one model, a list of them, or a dict of them under names of the user's choice."""
@@ -94,9 +90,7 @@ class Registry(Generic[_Model]):
         module = _import(place)
         if not hasattr(module, name):
             classes = [
-                key
-                for key, value in vars(module).items()
-                if isinstance(value, type) and hasattr(value, self.method)
+                key for key, value in vars(module).items() if isinstance(value, type) and hasattr(value, self.method)
             ]
             raise unknown(f"class in {place}", name, classes)
         return getattr(module, name)
@@ -159,8 +153,7 @@ def _checked_options(cls: type, written: dict[str, str]) -> dict[str, Any]:
     """Texts for pydantic to convert. 'none' is None unless the option has that word among its choices."""
     types = {field.name: repr(field.type) for field in dataclasses.fields(cls)}
     return {
-        key: None if text.lower() == "none" and "'none'" not in types[key] else text
-        for key, text in written.items()
+        key: None if text.lower() == "none" and "'none'" not in types[key] else text for key, text in written.items()
     }
 
 
@@ -186,11 +179,7 @@ def _typed(text: str, parameter: inspect.Parameter | None) -> object:
 
 def _import(place: str) -> ModuleType:
     try:
-        return (
-            _import_file(Path(place).expanduser())
-            if place.endswith(".py")
-            else importlib.import_module(place)
-        )
+        return _import_file(Path(place).expanduser()) if place.endswith(".py") else importlib.import_module(place)
     except InputError:
         raise
     except Exception as error:
@@ -249,6 +238,4 @@ def _conforming(model: Any, method: str) -> Any:
 
 
 forecasters: Registry[Forecaster] = Registry("forecaster", FORECASTERS, "riskwalk.forecasters", "forecast")
-strategies: Registry[Strategy | PassiveStrategy] = Registry(
-    "strategy", STRATEGIES, "riskwalk.strategies", "target"
-)
+strategies: Registry[Strategy | PassiveStrategy] = Registry("strategy", STRATEGIES, "riskwalk.strategies", "target")

@@ -67,9 +67,7 @@ def walk(
         max_gap=max_gap,
     )
     name, model = registry.forecasters.resolve(forecaster)
-    return forecasts(
-        Clock(as_market(market), model, registry.forecasters.resolve(partner)[1], settings), name
-    )
+    return forecasts(Clock(as_market(market), model, registry.forecasters.resolve(partner)[1], settings), name)
 
 
 def forecasts(clock: Clock, name: str) -> Iterator[FullForecast]:
@@ -80,9 +78,7 @@ def forecasts(clock: Clock, name: str) -> Iterator[FullForecast]:
             clock.advance(day)
             forecast = clock.forecast(clock.setup.horizon)
         for failure in failures:
-            warnings.warn(
-                f"{name}, {failure.date:%Y-%m-%d}, {failure.kind}: {failure.cause}", FailureWarning, 2
-            )
+            warnings.warn(f"{name}, {failure.date:%Y-%m-%d}, {failure.kind}: {failure.cause}", FailureWarning, 2)
         failures.clear()
         if forecast is not None:
             yield forecast

@@ -14,10 +14,7 @@ _MISSING = {"", "-", "--", ".", "na", "n/a", "#n/a", "#n/a n/a", "nan", "null", 
 _CLOCK = re.compile(r"[T ,]+\d{1,2}:\d{2}.*$")
 _YEAR_FIRST = ("%Y %m %d", "%Y%m%d", "%Y %b %d")
 _MONTH_NAMED = tuple(
-    order.format(month, year)
-    for order in ("%d {} {}", "{} %d {}")
-    for month in ("%b", "%B")
-    for year in ("%Y", "%y")
+    order.format(month, year) for order in ("%d {} {}", "{} %d {}") for month in ("%b", "%B") for year in ("%Y", "%y")
 )
 _DAY_FIRST, _MONTH_FIRST = ("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y")
 
@@ -25,9 +22,7 @@ _DAY_FIRST, _MONTH_FIRST = ("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y")
 def labels(table: Table, column: str) -> tuple[Ints, Labels]:
     """The sorted distinct names in `column`, and each row's position among them (-1 for an empty cell)."""
     codes, distinct = pd.factorize(table.frame[column])
-    texts = [
-        str(int(name) if isinstance(name, float) and name.is_integer() else name).strip() for name in distinct
-    ]
+    texts = [str(int(name) if isinstance(name, float) and name.is_integer() else name).strip() for name in distinct]
     recodes, names = pd.factorize(np.array([text or None for text in texts], object), sort=True)
     return np.append(recodes, -1)[codes], np.asarray(names, object)
 
@@ -48,14 +43,10 @@ def numbers(table: Table, columns: list[str]) -> Floats:
     }
     if written:
         comma = _has_decimal_comma(table, written)
-        frame = frame.assign(
-            **{column: _parse(table, column, text, comma) for column, text in written.items()}
-        )
+        frame = frame.assign(**{column: _parse(table, column, text, comma) for column, text in written.items()})
     values = frame.to_numpy(np.float64, na_value=np.nan)
     for at in np.flatnonzero(np.isinf(values).any(axis=0)):
-        table.refuse(
-            np.isinf(values[:, at]), columns[at], "is not finite. Correct it or leave the cell empty."
-        )
+        table.refuse(np.isinf(values[:, at]), columns[at], "is not finite. Correct it or leave the cell empty.")
     return values
 
 
@@ -96,9 +87,7 @@ def dates(table: Table, column: str, dayfirst: bool | None, *, required: bool = 
     if isinstance(distinct, pd.DatetimeIndex):
         parsed = distinct.tz_localize(None).normalize()
     else:
-        parsed = _parse_dates(
-            table, column, [_CLOCK.sub("", str(text).strip()) for text in distinct], dayfirst
-        )
+        parsed = _parse_dates(table, column, [_CLOCK.sub("", str(text).strip()) for text in distinct], dayfirst)
     wrong = np.append(~((parsed.year > 1700) & (parsed.year < 2200)), False)[codes]
     table.refuse(wrong, column, "is not a date, or not spelt like the others. Write dates as YYYY-MM-DD.")
     return parsed.as_unit("ns").take(codes, fill_value=pd.NaT)
@@ -142,16 +131,12 @@ def moments(table: Table, column: str, zone: str, dayfirst: bool | None) -> tupl
         clock = cells.astype(str).str.extract(r"(\d{1,2}:\d{2}.*)$", expand=False).fillna("00:00").str.strip()
         zoned = clock.str.contains(r"(?:Z|UTC|GMT|[+-]\d{2}:?\d{0,2})$").to_numpy(bool)
         known = clock.str.fullmatch(r"(?i)[\d:.]+ ?([AP]M)? ?(Z|UTC|GMT|[+-]\d{2}:?\d{0,2})?")
-        table.refuse(
-            ~known, column, "has a time or zone that cannot be read. Write it as 2020-01-31T15:59:00-05:00."
-        )
+        table.refuse(~known, column, "has a time or zone that cannot be read. Write it as 2020-01-31T15:59:00-05:00.")
         stamps = day.strftime("%Y-%m-%d ") + clock.to_numpy(object)
         read = pd.to_datetime(stamps, format="mixed", utc=True, errors="coerce")
         with suppress(ValueError):
             read = read.as_unit("ns")
-        table.refuse(
-            read.isna(), column, "has a time that cannot be read. Write it as 2020-01-31T15:59:00-05:00."
-        )
+        table.refuse(read.isna(), column, "has a time that cannot be read. Write it as 2020-01-31T15:59:00-05:00.")
         local = read.tz_localize(None)
     timeless = (local == day) & ~zoned
     local = local.where(~timeless, day + pd.Timedelta(days=1) - pd.Timedelta(seconds=1))

@@ -11,11 +11,7 @@ from .tables import ASSET_HEADERS, DATE_HEADERS, Source, read_table
 
 _KINDS = ("prices", "returns")
 _EDGE_HEADERS = (
-    links.SOURCE_HEADERS
-    + links.TARGET_HEADERS
-    + links.RELATION_HEADERS
-    + links.START_HEADERS
-    + links.END_HEADERS
+    links.SOURCE_HEADERS + links.TARGET_HEADERS + links.RELATION_HEADERS + links.START_HEADERS + links.END_HEADERS
 )
 
 

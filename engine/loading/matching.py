@@ -8,14 +8,10 @@ from . import cells
 from .tables import Table
 
 
-def positions(
-    table: Table, column: str, assets: Labels, notes: list[str], *, must_match: bool = True
-) -> Ints:
+def positions(table: Table, column: str, assets: Labels, notes: list[str], *, must_match: bool = True) -> Ints:
     """Each row's column in the market, or -1. Letter case counts only where two assets differ by it."""
     codes, names = cells.labels(table, column)
-    known = {name.casefold(): at for at, name in enumerate(assets)} | {
-        name: at for at, name in enumerate(assets)
-    }
+    known = {name.casefold(): at for at, name in enumerate(assets)} | {name: at for at, name in enumerate(assets)}
     found = np.array([known.get(name, known.get(name.casefold(), -1)) for name in names], int)
     if must_match and not (found >= 0).any():
         raise InputError(
@@ -23,7 +19,5 @@ def positions(
             f"with prices ({some(assets, 4)}). Use the same names in both."
         )
     if (found < 0).any():
-        notes.append(
-            f"These names in the '{column}' column have no prices and are ignored: {some(names[found < 0])}."
-        )
+        notes.append(f"These names in the '{column}' column have no prices and are ignored: {some(names[found < 0])}.")
     return np.append(found, -1)[codes]

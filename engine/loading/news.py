@@ -19,17 +19,15 @@ _TAG_HEADERS = tuple(header for header in ASSET_HEADERS if header != "id")
 _VECTOR_HEADERS = ("vector", "embedding")
 
 
-def news_from(
-    table: Table, market: Market, close: str, zone: str, dayfirst: bool | None, notes: list[str]
-) -> News:
+def news_from(table: Table, market: Market, close: str, zone: str, dayfirst: bool | None, notes: list[str]) -> News:
     """Each item goes to the first close at or after it. Rows with the same time and text are one item."""
     text_column, time_column = table.need(TEXT_HEADERS), table.need(TIME_HEADERS)
     table = table.where(table.frame[text_column].astype("string").str.strip().fillna("") != "")
     clock_column = table.find(("time",))
     if clock_column not in (None, time_column) and table.find(("date",)) == time_column:
-        joined = cells.dates(table, time_column, dayfirst).strftime("%Y-%m-%d ") + table.frame[
-            clock_column
-        ].astype("string").fillna("").to_numpy(object)
+        joined = cells.dates(table, time_column, dayfirst).strftime("%Y-%m-%d ") + table.frame[clock_column].astype(
+            "string"
+        ).fillna("").to_numpy(object)
         table = Table(table.frame.assign(**{time_column: joined}), table.name)
     closes = _closes(market.dates, close, zone)
     moments, assumed = cells.moments(table, time_column, zone, dayfirst)
@@ -66,9 +64,7 @@ def _closes(dates: pd.DatetimeIndex, close: str, zone: str) -> pd.DatetimeIndex:
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise InputError(f"timezone='{zone}' is not a time zone. Write it as America/New_York.") from None
     local = dates + pd.Timedelta(hours=time.hour, minutes=time.minute, seconds=time.second)
-    return local.tz_localize(
-        place, ambiguous=np.ones(len(local), bool), nonexistent="shift_backward"
-    ).tz_convert("UTC")
+    return local.tz_localize(place, ambiguous=np.ones(len(local), bool), nonexistent="shift_backward").tz_convert("UTC")
 
 
 def _vectors(table: Table) -> Floats | None:

@@ -49,9 +49,7 @@ def _is_an_asset(table: Table, column: str, days: int) -> bool:
 class _Grid:
     """Places a table's rows by date and asset. Repeats must agree."""
 
-    def __init__(
-        self, table: Table, rows: Ints, columns: Ints | None, dates: pd.Index, assets: Labels
-    ) -> None:
+    def __init__(self, table: Table, rows: Ints, columns: Ints | None, dates: pd.Index, assets: Labels) -> None:
         if not len(assets):
             raise InputError(f"{table.name} has dates but no column of prices.")
         if len(dates) * len(assets) > _MOST_CELLS:
@@ -103,29 +101,21 @@ def _long_panels(
     if column is None:
         raise InputError(f"kind is '{kind}', but the headers of {table.name} say otherwise. Leave kind out.")
     panels = {"value": grid.place(_values(table, [column], kind)[:, 0])}
-    extras = {name: table.find((name,)) for name in BAR_FIELDS} | {
-        "delisting": table.find(_DELISTING_HEADERS)
-    }
+    extras = {name: table.find((name,)) for name in BAR_FIELDS} | {"delisting": table.find(_DELISTING_HEADERS)}
     for name, extra in extras.items():
         if extra is not None:
-            panels[name] = (
-                panels["value"] if extra == column else grid.place(cells.numbers(table, [extra])[:, 0])
-            )
+            panels[name] = panels["value"] if extra == column else grid.place(cells.numbers(table, [extra])[:, 0])
     return kind, panels
 
 
-def _assemble(
-    name: str, dates: pd.DatetimeIndex, assets: Labels, kind: str, panels: dict[str, Floats]
-) -> Market:
+def _assemble(name: str, dates: pd.DatetimeIndex, assets: Labels, kind: str, panels: dict[str, Floats]) -> Market:
     values = panels.pop("value")
     ending = panels.pop("delisting", None)
     delisted = np.zeros(values.shape, bool) if ending is None else ~np.isnan(ending)
     if kind == "prices":
         adjustment = values / panels.get("close", values)
         panels["close"] = panels.get("close", values)
-        panels = {
-            field: panel if field == "volume" else panel * adjustment for field, panel in panels.items()
-        }
+        panels = {field: panel if field == "volume" else panel * adjustment for field, panel in panels.items()}
         values = values / pd.DataFrame(values).ffill().shift().to_numpy() - 1
     if ending is not None:
         values = np.where(delisted, (1 + np.nan_to_num(values)) * (1 + ending) - 1, values)
