@@ -2,23 +2,20 @@
 
 from typing import ClassVar
 
-import numpy as np
-
 from ..engine.contracts import Forecaster
 from ..engine.forecast import Forecast
 from ..engine.history import History
 from ..engine.options import Positive, Share, options
-from .moments import centred, per_weight
+from .moments import DecayingMean, DecayingProducts, crowded_share, effective_days, towards_mean_correlation
 
 
 @options
 class EWMA(Forecaster):
     """S = sum of w r r' / sum of w, with weights that halve every `halflife` days.
 
-    The second moments are taken about zero. The mean has its own, longer half-life. `shrinkage` moves that
-    share of each correlation to zero. By default there is none, unless there are so many assets that the
-    matrix would be close to singular. The same per-day figures serve at every horizon, so VaR scales
-    by sqrt(H).
+    The second moments are taken about zero. The mean has its own, longer half-life. `shrinkage` moves each
+    correlation that share of the way to their mean. By default there is none, unless the weights are worth
+    fewer than two days per asset. The same per-day figures serve at every horizon, so VaR scales by sqrt(H).
     """
 
     flat: ClassVar[bool] = True
@@ -28,31 +25,15 @@ class EWMA(Forecaster):
     shrinkage: Share | None = None
 
     def fit(self, history: History) -> None:
-        returns = history.returns
-        age = np.arange(len(returns))[::-1]
-        weights = 0.5 ** (age / self.halflife)
-        rooted = np.nan_to_num(returns) * np.sqrt(weights)[:, None]
-        self._products, self._total = rooted.T @ rooted, weights @ ~np.isnan(returns)
-        mean, _, self._mean_total = centred(returns, 0.5 ** (age / self.mean_halflife))
-        self._sum = mean * self._mean_total
-        effective_days = weights.sum() ** 2 / (weights @ weights)
-        crowding = max(0.0, returns.shape[1] / effective_days - 0.5)
-        self._shrinkage = crowding / (crowding + 10) if self.shrinkage is None else self.shrinkage
+        days, size = history.returns.shape
+        self._products = DecayingProducts(history.returns, self.halflife)
+        self._mean = DecayingMean(history.returns, self.mean_halflife)
+        automatic = crowded_share(size, effective_days(days, self.halflife))
+        self._shrinkage = automatic if self.shrinkage is None else self.shrinkage
 
     def update(self, history: History) -> None:
-        quoted = ~np.isnan(history.returns[-1])
-        today = np.where(quoted, history.returns[-1], 0)
-        decay, mean_decay = 0.5 ** (1 / self.halflife), 0.5 ** (1 / self.mean_halflife)
-        self._products *= decay
-        self._products += np.outer(today, today)
-        self._total = decay * self._total + quoted
-        self._sum = mean_decay * self._sum + today
-        self._mean_total = mean_decay * self._mean_total + quoted
+        self._products.add(history.returns[-1])
+        self._mean.add(history.returns[-1])
 
     def forecast(self, history: History, horizon: int) -> Forecast:
-        covariance = per_weight(self._products, self._total)
-        if self._shrinkage:
-            variances = covariance.diagonal().copy()
-            covariance *= 1 - self._shrinkage
-            np.fill_diagonal(covariance, variances)
-        return Forecast(self._sum / self._mean_total, covariance)
+        return Forecast(self._mean.value, towards_mean_correlation(self._products.value, self._shrinkage))
