@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ..engine.arrays import Floats
+from ..engine.arrays import Bools, Floats
+from ..engine.errors import ModelError
 
 
 def centred(returns: Floats, weights: Floats | None = None) -> tuple[Floats, Floats, Floats]:
@@ -14,6 +15,14 @@ def centred(returns: Floats, weights: Floats | None = None) -> tuple[Floats, Flo
     with np.errstate(invalid="ignore"):
         mean = weights @ np.where(quoted, returns, 0) / total
     return mean, np.where(quoted, returns - mean, 0), total
+
+
+def varied(returns: Floats) -> Bools:
+    """Which assets have two different returns or more. A fit fails if none has."""
+    varies = np.fmax.reduce(returns) > np.fmin.reduce(returns)
+    if not varies.any():
+        raise ModelError("No asset's returns vary in the window.")
+    return varies
 
 
 def per_weight(products: Floats, total: Floats) -> Floats:

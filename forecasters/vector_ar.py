@@ -14,7 +14,7 @@ from ..engine.errors import InputError, ModelError
 from ..engine.forecast import Forecast
 from ..engine.history import History, Setup
 from ..engine.options import Natural, NonNegative, Share, options
-from .moments import centred, per_weight, towards_mean_correlation
+from .moments import centred, per_weight, towards_mean_correlation, varied
 
 _DAYS_PER_COEFFICIENT = 8
 # A prior under which the first lags together explain 1% of a return's variance.
@@ -129,12 +129,12 @@ class VectorAR(Forecaster):
 
     def fit(self, history: History) -> None:
         returns = history.returns
-        varied = np.fmax.reduce(returns) > np.fmin.reduce(returns)
-        if not varied.any() or len(returns) < (self.lags + 3 if self.lags else 2):
-            raise ModelError("The window has too few days, or no asset whose returns vary.")
-        mean, deviations, quotes = centred(returns[:, varied])
+        moving = varied(returns)
+        if self.lags and len(returns) < self.lags + 3:
+            raise ModelError(f"{len(returns)} days are too few for {self.lags} lags. Start later.")
+        mean, deviations, quotes = centred(returns[:, moving])
         scale = np.sqrt(np.square(deviations).sum(axis=0) / quotes)
-        scores = (returns[:, varied] - mean) / scale
+        scores = (returns[:, moving] - mean) / scale
         most = min(self.max_lags, (len(returns) - 1) // 4) if self.lags is None else self.lags
         ridge, share = self._restraint(deviations / scale, quotes.min(), most, history)
         order = self._best_order(scores, most, ridge, share) if self.lags is None else most
@@ -143,15 +143,15 @@ class VectorAR(Forecaster):
         intercept = mean + scale * intercept - coefficients.sum(axis=0) @ mean
         process = Process(intercept, coefficients, towards_mean_correlation(noise, share) * np.outer(scale, scale))
         self._averages = {horizon: _average(process, horizon) for horizon in {1, history.setup.horizon}}
-        self._process, self._varied, self._mean = process, varied, mean
+        self._process, self._moving, self._mean = process, moving, mean
         if not order and most:
             history.journal.note("At some refits order 0 won, so the forecast was the window's mean and covariance.")
 
     def forecast(self, history: History, horizon: int) -> Forecast:
         constant, slopes, covariance = self._averages.get(horizon) or _average(self._process, horizon)
-        latest = history.returns[::-1][: len(self._process.coefficients), self._varied]
+        latest = history.returns[::-1][: len(self._process.coefficients), self._moving]
         mean = constant + slopes @ np.where(np.isnan(latest), self._mean, latest).ravel()
-        return Forecast(mean, covariance, assets=None if self._varied.all() else history.assets[self._varied])
+        return Forecast(mean, covariance, assets=None if self._moving.all() else history.assets[self._moving])
 
     def _restraint(self, filled: Floats, fewest_days: float, most: int, history: History) -> tuple[float, float]:
         """The ridge penalty and the shrinkage of the residuals' correlations."""

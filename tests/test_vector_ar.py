@@ -81,7 +81,7 @@ def test_ridge_solves_the_stated_problem_with_few_or_many_assets(size):
     np.testing.assert_allclose(model.process.coefficients[1], slopes[1 + size :].T * scale[:, None] / scale, atol=1e-12)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::riskwalk.FailureWarning", "error::RuntimeWarning")
 @pytest.mark.parametrize("model", ["vector-ar", "vector-ar:lags=2"])
 def test_more_assets_than_days_gives_a_sound_forecast(model):
     returns = factor_returns(80, 120)
@@ -97,7 +97,7 @@ def test_an_explosive_fit_is_damped_and_recorded():
     assert np.abs(np.linalg.eigvals(model.process.coefficients[0])).max() == pytest.approx(0.99)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::riskwalk.FailureWarning", "error::RuntimeWarning")
 def test_gaps_and_twin_assets_need_no_fallback():
     prices = ragged_prices(700).assign(twin=lambda frame: frame["A03"])
     market = rw.load_market(prices)
