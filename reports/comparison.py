@@ -1,0 +1,208 @@
+"""Tables that compare a run's models on their common origins or dates, built from the run's tables alone.
+
+A model with no values at all is left out. A figure that cannot be had, as in a very short run, is NaN.
+"""
+
+import math
+from dataclasses import asdict, fields
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from ..engine.arrays import Floats
+from ..engine.errors import unknown
+from ..engine.settings import per_period
+from .stats.accuracy import confidence_set, diebold_mariano, superior_ability
+from .stats.columns import distinct
+from .stats.performance import sharpe, varies
+from .stats.selection import backtest_overfitting, deflated_sharpes
+from .stats.sharpe_intervals import sharpe_errors
+from .validation import VarValidation, assess
+
+TESTED_LOSSES = ("log_loss", "qlike")
+HIGHER_IS_BETTER = ("rank_ic",)
+_BOOK = ["forecaster", "strategy"]
+
+
+def forecast_table(scores: pd.DataFrame, horizon: int, periods_per_year: int, seed: int = 0) -> pd.DataFrame:
+    """A row per forecaster, lowest log loss first: `origins`, the mean of each score, and these.
+
+    `min_variance_volatility` is annual. Each `z_*_std` is 1 for a calibrated model. For log_loss and qlike,
+    `*_p_dm` tests equality with the best at that loss and `*_p_mcs` is the model confidence set's p-value.
+    """
+    names = _score_names(scores)
+    scores = scores[scores[names].notna().any(axis=1)]
+    forecasters = pd.Index(sorted(scores["forecaster"].unique()), name="forecaster")
+    scores = scores[scores.groupby("origin")["origin"].transform("size") == len(forecasters)]
+    common = {name: _common(scores, name) for name in names}
+    columns = {"origins": len(common["log_loss"]) if "log_loss" in common else scores["origin"].nunique()}
+    table = pd.DataFrame(columns | {name: values.mean() for name, values in common.items()}, forecasters)
+    if "min_variance" in table:
+        table["min_variance_volatility"] = np.sqrt(table["min_variance"] * periods_per_year)
+    for name, values in common.items():
+        if name.startswith("z_"):
+            table[f"{name}_std"] = values.std()
+        if name in TESTED_LOSSES:
+            table[f"{name}_p_dm"] = _against_best(values, horizon)
+            table[f"{name}_p_mcs"] = pd.Series(confidence_set(values.to_numpy(), horizon, seed), values.columns)
+    return table.sort_values([name for name in TESTED_LOSSES if name in table], kind="stable").reset_index()
+
+
+def pairwise(scores: pd.DataFrame, loss: str, horizon: int) -> pd.DataFrame:
+    """Diebold-Mariano for each pair: `forecaster` (the better), `rival`, `origins`, `difference`, `statistic`, `p`.
+
+    `difference` is the forecaster's mean score less the rival's, and `p` is two-sided, for that pair alone.
+    """
+    values = _ranked(scores, loss)
+    rows = [
+        (first, second, len(values), *diebold_mariano(values[first].to_numpy(), values[second].to_numpy(), horizon))
+        for first, second in combinations(values.columns, 2)
+    ]
+    return pd.DataFrame(rows, columns=["forecaster", "rival", "origins", "difference", "statistic", "p"])
+
+
+def spa_table(scores: pd.DataFrame, loss: str, horizon: int, seed: int = 0) -> pd.DataFrame:
+    """A row per forecaster, best first: `origins`, its mean `loss`, and `p_spa`, the p-value that none beats it."""
+    values = _ranked(scores, loss)
+    losses = _direction(loss) * values.to_numpy()
+    p = [superior_ability(own, np.delete(losses, at, axis=1), horizon, seed) for at, own in enumerate(losses.T)]
+    return pd.DataFrame({"forecaster": values.columns, "origins": len(values), loss: values.mean().array, "p_spa": p})
+
+
+def performance_table(
+    daily: pd.DataFrame, periods_per_year: int, risk_free: float = 0.0, seed: int = 0
+) -> pd.DataFrame:
+    """A row per book, highest annual Sharpe ratio of net returns first.
+
+    `sharpe_low` and `sharpe_high` are its 95% interval. `difference` is its Sharpe less the best book's;
+    `difference_low`, `difference_high` and `p_difference` allow for the best having been picked. Identical
+    books are one of the `trials` behind `deflated_sharpe`. A `ruined` book is a trial too, but it has no
+    figures and does not shorten the others' `days`.
+    """
+    books, returns, ruined = _books(daily)
+    firsts, places = distinct(returns.to_numpy())
+    trials = returns.iloc[:, firsts].to_numpy()
+    excess = trials - per_period(risk_free, periods_per_year)
+    ratios = np.array([sharpe(each, periods_per_year, risk_free) for each in trials.T])
+    errors, annual = sharpe_errors(excess, seed=seed), math.sqrt(periods_per_year)
+    best = np.arange(len(ratios)) == (ratios.argmax() if len(ratios) else -1)
+    difference, margin = ratios - ratios[best], annual * errors.pair_margin[best].ravel()
+    figures = {
+        "sharpe": ratios,
+        "sharpe_low": ratios - annual * errors.margin,
+        "sharpe_high": ratios + annual * errors.margin,
+        "difference": difference,
+        "difference_low": difference - margin,
+        "difference_high": difference + margin,
+        "p_difference": np.where(best, np.nan, errors.pair_p[best].ravel()),
+        "deflated_sharpe": deflated_sharpes(excess, len(firsts) + len(ruined)),
+    }
+    table = pd.DataFrame({name: values[places] for name, values in figures.items()}, returns.columns).reindex(books)
+    table.insert(0, "days", len(returns))
+    table = table.assign(trials=len(firsts) + len(ruined), ruined=books.isin(ruined))
+    return table.sort_values(["ruined", "sharpe"], ascending=[True, False], kind="stable").reset_index()
+
+
+def overfitting(daily: pd.DataFrame, periods_per_year: int, risk_free: float = 0.0) -> pd.DataFrame:
+    """One row on picking the best of the distinct, unruined books: `trials`, `days` and `Overfitting`'s fields.
+
+    `probability` is that of backtest overfitting: near 0.5 when the ranking is luck. Sharpe ratios are annual.
+    """
+    returns = _books(daily)[1].to_numpy()
+    excess = returns[:, distinct(returns)[0]] - per_period(risk_free, periods_per_year)
+    table = pd.DataFrame([{"trials": excess.shape[1], "days": len(excess), **backtest_overfitting(excess)._asdict()}])
+    table[["sharpe_in_sample", "sharpe_out_of_sample"]] *= math.sqrt(periods_per_year)
+    return table
+
+
+def var_table(risk: pd.DataFrame, method: str | None = None) -> pd.DataFrame:
+    """A row per forecaster, strategy, method, horizon and level, with the fields of `VarValidation`.
+
+    The rows of one strategy, horizon and level count the same origins, so their losses compare. A book
+    that loses everything ends early without shortening the others.
+    """
+    origins = pd.Index(risk["origin"].unique()).sort_values()
+    if method is not None:
+        chosen = risk["method"] == method
+        if len(risk) and not chosen.any():
+            raise unknown("VaR method", method, risk["method"].unique())
+        risk = risk[chosen]
+    places = origins.get_indexer(risk["origin"])
+    values = risk[["pnl", "var", "es"]].to_numpy(dtype=float, na_value=np.nan).T
+    keys = [*_BOOK, "method", "horizon", "level"]
+    groups: dict[tuple, dict[tuple, Floats]] = {}
+    for key, rows in risk.groupby(keys, observed=True).indices.items():
+        series = np.full((3, len(origins)), np.nan)
+        series[:, places[rows]] = values[:, rows]
+        if np.isfinite(series[1]).any():
+            groups.setdefault((key[1], int(key[3]), float(key[4])), {})[key[:3]] = series
+    records = [
+        dict(zip(keys[:3], key, strict=True)) | asdict(assess(pnl, var, es, level, horizon))
+        for (_, horizon, level), group in groups.items()
+        for key, (pnl, var, es) in _on_common_origins(group).items()
+    ]
+    columns = [*keys, *(field.name for field in fields(VarValidation) if field.name not in keys)]
+    return pd.DataFrame(records, columns=columns).sort_values(keys, ignore_index=True)
+
+
+def _on_common_origins(group: dict[tuple, Floats]) -> dict[tuple, Floats]:
+    """Blank the origins at which any of the (pnl, var, es) series has no VaR, unless it was ruined by then."""
+    absent = []
+    for pnl, var, _ in group.values():
+        gaps = np.isnan(var)
+        if (pnl <= -1).any():
+            gaps[np.flatnonzero(~gaps)[-1] :] = False
+        absent.append(gaps)
+    dropped = np.any(absent, axis=0)
+    return {key: np.where(dropped, np.nan, series) for key, series in group.items()}
+
+
+def _wide(table: pd.DataFrame, time: str, keys: list[str], value: str) -> pd.DataFrame:
+    """Times x models, both sorted, without the models that have no finite value."""
+    rows, times = pd.factorize(table[time], sort=True)
+    values, columns = table[value].to_numpy(dtype=float, na_value=np.nan), {}
+    for key, at in table.groupby(keys if len(keys) > 1 else keys[0], observed=True).indices.items():
+        finite = at[np.isfinite(values[at])]
+        if len(finite):
+            columns[key] = np.full(len(times), np.nan)
+            columns[key][rows[finite]] = values[finite]
+    return pd.DataFrame({key: columns[key] for key in sorted(columns)}, times, dtype=float)
+
+
+def _common(scores: pd.DataFrame, name: str) -> pd.DataFrame:
+    return _wide(scores, "origin", ["forecaster"], name).dropna()
+
+
+def _score_names(scores: pd.DataFrame) -> list[str]:
+    return list(scores.drop(columns=["origin", "forecaster"]).select_dtypes("number").columns)
+
+
+def _direction(name: str) -> int:
+    return -1 if name in HIGHER_IS_BETTER else 1
+
+
+def _ranked(scores: pd.DataFrame, loss: str) -> pd.DataFrame:
+    """Common origins x forecasters of one score, best first."""
+    if loss not in _score_names(scores):
+        raise unknown("loss", loss, _score_names(scores))
+    values = _common(scores, loss)
+    return values[(_direction(loss) * values.mean()).sort_values(kind="stable").index]
+
+
+def _against_best(losses: pd.DataFrame, horizon: int) -> pd.Series:
+    if losses.empty:
+        return pd.Series(dtype=float)
+    best = losses.mean().idxmin()
+    rivals = losses.drop(columns=best).items()
+    p = {name: diebold_mariano(own.to_numpy(), losses[best].to_numpy(), horizon).p for name, own in rivals}
+    return pd.Series(p, dtype=float)
+
+
+def _books(daily: pd.DataFrame) -> tuple[pd.MultiIndex, pd.DataFrame, pd.MultiIndex]:
+    """All books; the net returns, on their common dates, of those that survive and vary; and the ruined ones."""
+    returns = _wide(daily, "date", _BOOK, "net_return")
+    books = returns.columns = pd.MultiIndex.from_tuples(list(returns.columns), names=_BOOK)
+    ruined = books.isin(list(daily.loc[daily["nav"] <= 0, _BOOK].itertuples(index=False, name=None)))
+    common = returns.loc[:, ~ruined].dropna()
+    return books, common.loc[:, np.array([varies(each) for each in common.to_numpy().T], bool)], books[ruined]

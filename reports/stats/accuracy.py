@@ -1,0 +1,115 @@
+"""Tests of equal forecast accuracy, for losses at daily origins whose horizons overlap. Lower losses are better.
+
+Each test first condenses the losses to a few nearly independent observations with the same mean: the slowest
+cosine waves of the series, sampled just often enough to hold them. A t test on those observations is the
+Diebold-Mariano test with the equal-weighted cosine estimate of the long-run variance.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.fft import dct, idct
+from scipy.special import ndtri, stdtr, stdtrit
+
+from ...engine.arrays import Floats
+from .columns import distinct, rounding
+
+_FEWEST_WAVES, _FEWEST_CHOSEN = 4, 8
+_DRAWS = 1000
+
+
+class Difference(NamedTuple):
+    """The mean of the first loss less the second, its t statistic and the two-sided p-value."""
+
+    mean: float
+    statistic: float = math.nan
+    p: float = math.nan
+
+
+def diebold_mariano(first: Floats, second: Floats, horizon: int, waves: int | None = None) -> Difference:
+    """The test that two series of losses have the same mean. `waves` sets the degrees of freedom."""
+    losses = np.column_stack([first, second])
+    mean = float(np.mean(first - second)) if len(losses) else math.nan
+    waves = waves or choose_waves(losses, horizon)
+    if not waves:
+        return Difference(mean)
+    error = float(condense((first - second)[:, None], waves).std(ddof=1)) / math.sqrt(waves + 1)
+    if error > rounding(losses):
+        statistic = mean / error
+    else:
+        statistic = math.copysign(math.inf, mean) if abs(mean) > rounding(losses) else 0.0
+    return Difference(mean, statistic, float(2 * stdtr(waves, -abs(statistic))))
+
+
+def confidence_set(losses: Floats, horizon: int, seed: int = 0) -> Floats:
+    """Each column's p-value in the model confidence set: the set at 95% holds those with p of 0.05 or more."""
+    waves = choose_waves(losses, horizon)
+    if not waves or losses.shape[1] < 2:
+        return np.full(losses.shape[1], np.nan)
+    condensed, means = condense(losses, waves), losses.mean(axis=0)
+    order = np.argsort(means, kind="stable")
+    firsts, places = distinct(np.vstack([condensed - means, np.full(len(means), np.abs(losses).max())])[:, order])
+    leaders = order[firsts]
+    p = np.ones(len(leaders))
+    if len(leaders) > 1:
+        from arch.bootstrap import MCS
+
+        widened = _widened(condensed[:, leaders], len(leaders) * (len(leaders) - 1))
+        test = MCS(widened, 0.05, _DRAWS, block_size=1, bootstrap="circular", seed=seed)
+        test.compute()
+        p = test.pvalues["Pvalue"].sort_index().to_numpy()
+    always_worse = means[order] - means[leaders][places] > rounding(losses)
+    return np.where(always_worse, 0.0, p[places])[np.argsort(order)]
+
+
+def superior_ability(benchmark: Floats, rivals: Floats, horizon: int, seed: int = 0) -> float:
+    """Hansen's consistent p-value that no column of `rivals` has a lower mean loss than `benchmark`."""
+    losses = np.column_stack([benchmark, rivals])
+    waves = choose_waves(losses, horizon)
+    if not waves or not rivals.shape[1]:
+        return math.nan
+    gains = condense(benchmark[:, None] - rivals[:, distinct(rivals)[0]], waves)
+    spread = gains.std(axis=0)
+    steady = spread <= rounding(losses)
+    if (gains.mean(axis=0)[steady] > rounding(losses)).any():
+        return 0.0
+    if steady.all():
+        return 1.0
+    from arch.bootstrap import SPA
+
+    widened = _widened(gains[:, ~steady] / spread[~steady], int((~steady).sum()))
+    test = SPA(np.zeros(waves + 1), -widened, 1, _DRAWS, "circular", studentize=False, seed=seed)
+    test.compute()
+    return float(test.pvalues["consistent"])
+
+
+def choose_waves(losses: Floats, horizon: int) -> int:
+    """How many cosine waves are slow enough to be free of the losses' dependence, or 0 if too few are.
+
+    The count starts at min(0.4 n^(2/3), n / (4 horizon)), and falls while the condensed differences between
+    the columns are still autocorrelated: a model's edge often lasts for months, far beyond the overlap.
+    """
+    waves = int(min(0.4 * len(losses) ** (2 / 3), len(losses) / (4 * horizon)))
+    if waves < _FEWEST_WAVES or losses.shape[1] < 2:
+        return 0
+    spectrum = dct(losses - losses.mean(axis=1, keepdims=True), axis=0, norm="ortho")[1 : waves + 1]
+    power = spectrum[:, np.abs(spectrum).max(axis=0) > rounding(losses) * math.sqrt(len(losses))] ** 2
+    while power.size and waves > _FEWEST_CHOSEN:
+        lag_one = np.cos(np.pi * np.arange(1, waves + 1) / (waves + 1))
+        if np.mean(lag_one @ power[:waves] / np.maximum(power[:waves].sum(axis=0), np.finfo(float).tiny)) < 0.1:
+            break
+        waves = max(_FEWEST_CHOSEN, waves * 2 // 3)
+    return waves
+
+
+def condense(values: Floats, waves: int) -> Floats:
+    """`waves` + 1 rows with the columns' means, whose covariance over their count estimates that of the means."""
+    spectrum = dct(values, axis=0, norm="ortho")[: waves + 1]
+    return idct(spectrum, axis=0, norm="ortho") * math.sqrt((waves + 1) / len(values))
+
+
+def _widened(values: Floats, comparisons: int) -> Floats:
+    """Spread the rows so that the bootstrap, which takes their variance as known, has Student's 5% point."""
+    tail, rows, means = 0.05 / comparisons, len(values), values.mean(axis=0)
+    return means + (values - means) * stdtrit(rows - 1, tail) / ndtri(tail) * math.sqrt(rows / (rows - 1))

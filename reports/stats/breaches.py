@@ -1,0 +1,65 @@
+"""Tests of VaR breaches at origins whose horizons do not overlap."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import bdtr, chdtrc, gammaln, xlogy
+
+from ...engine.arrays import Bools, Floats, Ints
+
+BASEL_DAYS = 250
+
+
+class Ratio(NamedTuple):
+    """A likelihood ratio, its chi-squared p-value as published, and its p-value in a sample of this size."""
+
+    statistic: float = math.nan
+    p: float = math.nan
+    p_exact: float = math.nan
+
+
+def kupiec(breaches: int, observations: int, level: float) -> Ratio:
+    """The test that each origin is breached with probability 1 - level."""
+    hits = np.arange(observations + 1)
+    misses = observations - hits
+    stated = xlogy(hits, 1 - level) + xlogy(misses, level)
+    fitted = xlogy(hits, hits / observations) + xlogy(misses, misses / observations)
+    return _ratio(2 * (fitted - stated), _log_choose(observations, hits) + stated, breaches)
+
+
+def transitions(breached: Bools, adjacent: Bools) -> Ints:
+    """Counts of (this origin, the next) as a 2 x 2 table, over the pairs that are `adjacent` in time."""
+    return np.bincount((2 * breached[:-1] + breached[1:])[adjacent], minlength=4).reshape(2, 2)
+
+
+def christoffersen(table: Ints) -> Ratio:
+    """The test that a breach is as likely after a breach as after none. The exact p-value fixes the margins."""
+    rows, columns, total = table.sum(axis=1), table.sum(axis=0), table.sum()
+    if not (rows.all() and columns.all()):
+        return Ratio()
+    repeats = np.arange(max(0, rows[1] - columns[0]), min(rows[1], columns[1]) + 1)
+    cells = np.array([rows[0] - columns[1] + repeats, columns[1] - repeats, rows[1] - repeats, repeats])
+    statistics = 2 * xlogy(cells, cells * (total / np.outer(rows, columns).reshape(4, 1))).sum(axis=0)
+    ways = _log_choose(rows[0], cells[1]) + _log_choose(rows[1], repeats)
+    return _ratio(statistics, ways - _log_choose(total, columns[1]), table[1, 1] - repeats[0])
+
+
+def basel_zone(breached: Bools) -> str | None:
+    """The traffic light of the last 250 one-day 99% VaRs, or None if there are fewer."""
+    if len(breached) < BASEL_DAYS:
+        return None
+    probability = bdtr(int(breached[-BASEL_DAYS:].sum()), BASEL_DAYS, 0.01)
+    return "green" if probability < 0.95 else "yellow" if probability < 0.9999 else "red"
+
+
+def _ratio(statistics: Floats, log_probabilities: Floats, seen: int) -> Ratio:
+    """The result for outcome `seen`, given the statistic and the null probability of every possible outcome."""
+    statistic = max(0.0, float(statistics[seen]))
+    exact = np.exp(log_probabilities[statistics >= statistic - 1e-9]).sum()
+    return Ratio(statistic, float(chdtrc(1, statistic)), min(1.0, float(exact)))
+
+
+def _log_choose(total: ArrayLike, chosen: ArrayLike) -> Floats:
+    return gammaln(np.add(total, 1)) - gammaln(np.add(chosen, 1)) - gammaln(np.subtract(total, chosen) + 1)
