@@ -6,10 +6,11 @@ from typing import Annotated
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
-from .errors import InputError
+from .errors import InputError, unknown
 from .history import Setup
 from .market import Market
 from .options import Count, Natural, options
+from .var.names import DEFAULT_METHOD, METHODS, USUAL_METHODS
 
 
 def _date(value: object) -> object:
@@ -22,6 +23,17 @@ def _date(value: object) -> object:
     if isinstance(value, int | float):
         raise ValueError("Give a date, such as '2020-01-31'")
     return None if value is None else pd.Timestamp(value).date()
+
+
+def _methods(value: object) -> tuple[str, ...]:
+    """The methods asked for and the default one, which the summary needs. 'all' includes Monte Carlo."""
+    if value is None:
+        return USUAL_METHODS
+    names = [str(name).lower() for name in (value if isinstance(value, list | tuple | set) else [value])]
+    for name in names:
+        if name not in (*METHODS, "all"):
+            raise unknown("VaR method", name, (*METHODS, "all"))
+    return tuple(method for method in METHODS if method in (DEFAULT_METHOD, *names) or "all" in names)
 
 
 Date = Annotated[datetime.date | None, BeforeValidator(_date)]
@@ -83,7 +95,7 @@ class Settings(WalkSettings):
     execution_lag: Natural = 1
     cost_bps: Annotated[float, Field(ge=0, le=1000)] = 5
     risk_free: Annotated[float, Field(gt=-0.5, lt=1)] = 0
-    var_methods: tuple[str, ...] | None = None
+    var_methods: Annotated[tuple[str, ...], BeforeValidator(_methods)] = USUAL_METHODS
     paths: Annotated[int, Field(ge=100, le=100_000)] = 2000
 
 

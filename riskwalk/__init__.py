@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .backtesting import backtest as backtest
     from .engine.contracts import Forecaster as Forecaster
     from .engine.contracts import Holdings as Holdings
     from .engine.contracts import PassiveStrategy as PassiveStrategy
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
     from .engine.history import Setup as Setup
     from .engine.loading.load import load_market as load_market
     from .engine.market import Market as Market
+    from .explaining import relevant_news as relevant_news
+    from .reports.validation import validate_var as validate_var
+    from .run import Run as Run
+    from .run import open_run as open_run
     from .walking import FailureWarning as FailureWarning
     from .walking import walk as walk
 
@@ -32,9 +37,14 @@ _MODULES = {
     "Market": "engine.market",
     "ModelError": "engine.errors",
     "PassiveStrategy": "engine.contracts",
+    "Run": "run",
     "Setup": "engine.history",
     "Strategy": "engine.contracts",
+    "backtest": "backtesting",
     "load_market": "engine.loading.load",
+    "open_run": "run",
+    "relevant_news": "explaining",
+    "validate_var": "reports.validation",
     "walk": "walking",
 }
 __all__ = list(_MODULES)

@@ -1,31 +1,31 @@
-"""The built-in models: name -> (module:Class, one line for `riskwalk models`). Nothing is imported here."""
+"""The built-in models: name -> (module:Class within its folder, one line for `riskwalk models`)."""
 
 FORECASTERS = {
-    "sample": ("riskwalk.forecasters.sample:Sample", "Mean and covariance of the window"),
-    "ewma": ("riskwalk.forecasters.ewma:EWMA", "Exponentially weighted mean and covariance"),
-    "ledoit-wolf": (
-        "riskwalk.forecasters.sample:LedoitWolf",
-        "The window's covariance, shrunk towards a scaled identity",
-    ),
-    "vector-ar": (
-        "riskwalk.forecasters.vector_ar:VectorAR",
-        "Vector autoregression, shrunk when assets are many",
-    ),
-    "dcc": ("riskwalk.forecasters.dcc.model:DCC", "GARCH variances with dynamic conditional correlation"),
+    "blend": ("blend.model:Blend", "A pooled variance regression with cleaned, mixed correlations"),
+    "dcc": ("dcc.model:DCC", "GARCH variances with dynamic conditional correlation"),
+    "sample": ("sample:Sample", "Mean and covariance of the window"),
+    "ewma": ("ewma:EWMA", "Exponentially weighted mean and covariance"),
+    "ledoit-wolf": ("sample:LedoitWolf", "The window's covariance, shrunk towards a scaled identity"),
+    "vector-ar": ("vector_ar:VectorAR", "Vector autoregression, shrunk when assets are many"),
+    "cm-iewma": ("cm_iewma:CMIEWMA", "Iterated EWMAs, combined by their recent likelihood"),
+    "factor": ("factor:Factor", "Statistical factors, and industry factors where groups are given"),
+    "har": ("har:HAR", "Heterogeneous autoregression of each variance"),
+    "estimator": ("estimator:Estimator", "Any skfolio or scikit-learn covariance estimator"),
 }
 
 STRATEGIES = {
     "mean-variance": (
-        "riskwalk.strategies.mean_variance:MeanVariance",
+        "mean_variance:MeanVariance",
         "Mean less a multiple of variance, maximised",
     ),
     "min-variance": (
-        "riskwalk.strategies.mean_variance:MinVariance",
+        "mean_variance:MinVariance",
         "The fully invested book of least variance",
     ),
-    "top-k": ("riskwalk.strategies.top_k:TopK", "The k best-ranked assets, long-only or against the k worst"),
-    "equal-weight": ("riskwalk.strategies.equal_weight:EqualWeight", "The same weight in every listed asset"),
+    "top-k": ("top_k:TopK", "The k best-ranked assets, long-only or against the k worst"),
+    "equal-weight": ("equal_weight:EqualWeight", "The same weight in every listed asset"),
 }
 
 #: The default forecaster, and the partner that completes a partial forecast.
-DEFAULT_FORECASTER = "ewma"
+DEFAULT_FORECASTER = "blend"
+DEFAULT_STRATEGIES = ("mean-variance", "min-variance", "top-k", "equal-weight")

@@ -22,9 +22,8 @@ from pydantic.errors import PydanticUserError
 from .catalogue import FORECASTERS, STRATEGIES
 from .engine.contracts import Forecaster, PassiveStrategy, Strategy
 from .engine.errors import InputError, unknown
-from .engine.forecast import Forecast
-from .engine.history import History, Setup
 from .engine.options import explain
+from .plain import conforming
 
 _Model = TypeVar("_Model")
 # name, module:Class or file.py:Class, and then the options.
@@ -37,15 +36,20 @@ class Registry(Generic[_Model]):
     """The built-in names of one kind of plug-in, and those that installed packages add as entry points."""
 
     kind: str
-    built_in: Mapping[str, tuple[str, str]]
-    entry_point_group: str
+    catalogue: Mapping[str, tuple[str, str]]
+    package: str
     method: str
 
     @cached_property
-    def entries(self) -> dict[str, tuple[str, str]]:
+    def built_in(self) -> dict[str, tuple[str, str]]:
         """name -> (module:Class, description)."""
-        added = {point.name: (point.value, point.value) for point in entry_points(group=self.entry_point_group)}
-        return dict(self.built_in) | {name: entry for name, entry in added.items() if name not in self.built_in}
+        return {name: (f"{self.package}.{path}", text) for name, (path, text) in self.catalogue.items()}
+
+    @cached_property
+    def entries(self) -> dict[str, tuple[str, str]]:
+        """As `built_in`, with the entry points in the group that is named after the package."""
+        added = {point.name: (point.value, point.value) for point in entry_points(group=self.package)}
+        return self.built_in | {name: entry for name, entry in added.items() if name not in self.built_in}
 
     def resolve_all(self, models: object) -> dict[str, _Model]:
         """Build one model, a list of them, or a dict of them under names of the user's choice."""
@@ -72,7 +76,7 @@ class Registry(Generic[_Model]):
             name = self._name_of(model)
         if not callable(getattr(model, self.method, None)):
             raise InputError(f"{name} is not a {self.kind}: it has no {self.method}() method.")
-        return name, _conforming(model, self.method)
+        return name, conforming(model, self.method)
 
     def load(self, target: str) -> type:
         """The class that a name, `module:Class` or `file.py:Class` stands for."""
@@ -196,45 +200,6 @@ def _import_file(path: Path) -> ModuleType:
     # Workers cannot import a module that has no importable name, so its code travels with the model.
     cloudpickle.register_pickle_by_value(module)
     return module
-
-
-class _PlainForecaster(Forecaster):
-    """An object that has `forecast`, and perhaps the other methods, without inheriting them."""
-
-    def __init__(self, model: Any) -> None:
-        self._model = model
-
-    def _call(self, method: str, argument: object) -> None:
-        if hasattr(self._model, method):
-            getattr(self._model, method)(argument)
-
-    def start(self, setup: Setup) -> None:
-        self._call("start", setup)
-
-    def fit(self, history: History) -> None:
-        self._call("fit", history)
-
-    def update(self, history: History) -> None:
-        self._call("update", history)
-
-    def forecast(self, history: History, horizon: int) -> Forecast:
-        return self._model.forecast(history, horizon)
-
-
-class _PlainStrategy(Strategy):
-    """An object that has `target` without inheriting from Strategy."""
-
-    def __init__(self, model: Any) -> None:
-        self._model = model
-
-    def target(self, *arguments: Any) -> Any:  # type: ignore[override]
-        return self._model.target(*arguments)
-
-
-def _conforming(model: Any, method: str) -> Any:
-    if method == "forecast":
-        return model if isinstance(model, Forecaster) else _PlainForecaster(model)
-    return model if isinstance(model, Strategy | PassiveStrategy) else _PlainStrategy(model)
 
 
 forecasters: Registry[Forecaster] = Registry("forecaster", FORECASTERS, "riskwalk.forecasters", "forecast")

@@ -1,0 +1,50 @@
+"""`run.summary`: one row per forecaster and strategy."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..engine.tables import Tables
+from ..engine.var.names import DEFAULT_METHOD
+from ..engine.var.tails import LEVELS
+from .stats.performance import annual_return, annual_volatility, max_drawdown, sharpe
+
+BOOK = ["forecaster", "strategy"]
+
+
+def headline_risk(risk: pd.DataFrame, horizon: int) -> pd.DataFrame:
+    """The rows of the default VaR method at the run's horizon."""
+    return risk[(risk["horizon"] == horizon) & (risk["method"] == DEFAULT_METHOD)]
+
+
+def summarise(tables: Tables, manifest: Mapping[str, Any]) -> pd.DataFrame:
+    """Performance net of costs, breach rates of the default VaR, and failures. The highest Sharpe ratio is first."""
+    config, year = manifest["config"], manifest["data"]["periods_per_year"]
+    finished = headline_risk(tables["risk"], config["horizon"]).dropna(subset="pnl")
+    breaches = finished["breach"].astype(float).groupby([finished[key] for key in (*BOOK, "level")])
+    rates, counts = breaches.mean().to_dict(), breaches.size().to_dict()
+    failures, rows = tables["failures"], []
+    for (forecaster, strategy), book in tables["daily"].groupby(BOOK, sort=False):
+        returns = np.maximum(book["net_return"].to_numpy(), -1)
+        its_own = failures["strategy"].isna() | (failures["strategy"] == strategy)
+        rows.append(
+            {
+                "forecaster": forecaster,
+                "strategy": strategy,
+                "sharpe": sharpe(returns, year, config["risk_free"]) if book["turnover"].any() else np.nan,
+                "annual_return": annual_return(returns, year),
+                "annual_volatility": annual_volatility(returns, year),
+                "max_drawdown": max_drawdown(returns),
+                "turnover": book["turnover"].mean() * year,
+                **{
+                    f"breach_rate_{level:.0%}"[:-1]: rates.get((forecaster, strategy, level), np.nan)
+                    for level in LEVELS
+                },
+                "var_origins": counts.get((forecaster, strategy, LEVELS[0]), 0),
+                "failures": int(((failures["forecaster"] == forecaster) & its_own).sum()),
+                "ruined": bool(book["nav"].iloc[-1] <= 0),
+            }
+        )
+    return pd.DataFrame(rows).sort_values("sharpe", ascending=False, kind="stable", ignore_index=True)

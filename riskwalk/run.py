@@ -1,0 +1,70 @@
+"""A finished backtest: its tables, their comparison, its report and its directory."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from .engine import store
+from .engine.errors import InputError
+from .engine.tables import DETAIL, Tables
+
+if TYPE_CHECKING:
+    from .reports.findings import Findings
+
+_REPORT = "report.html"
+
+
+class Run:
+    """The tables of a backtest. docs/results.md lists their columns."""
+
+    def __init__(self, tables: Tables, manifest: dict[str, Any], directory: Path | None = None) -> None:
+        self._tables, self.manifest, self.directory = tables, manifest, directory
+        self.summary: pd.DataFrame = tables["summary"]
+        self.daily: pd.DataFrame = tables["daily"]
+        self.weights: pd.DataFrame = tables["weights"]
+        self.risk: pd.DataFrame = tables["risk"]
+        self.scores: pd.DataFrame = tables["scores"]
+        self.failures: pd.DataFrame = tables["failures"]
+        self.notes: pd.DataFrame = tables["notes"]
+        self.details = {name.removeprefix(DETAIL): table for name, table in tables.items() if name.startswith(DETAIL)}
+
+    @cached_property
+    def comparison(self) -> "Findings":
+        """Which differences are significant: `.forecasts`, `.books`, `.var`, `.spa`, `.pairwise()` and more."""
+        from .reports.findings import Findings
+
+        return Findings(self._tables, self.manifest)
+
+    def report(self, path: str | os.PathLike[str] | None = None) -> Path:
+        """Write the report as one self-contained HTML page, by default into the run's directory."""
+        from .reports.page import render
+
+        target = (self.directory or Path()) / _REPORT if path is None else Path(path).expanduser()
+        if target.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"The report is an HTML page, so {target} must end in .html.")
+        page = render(self.comparison)
+        store.replace_file(target, lambda draft: draft.write_text(page, encoding="utf-8"))
+        return target
+
+    def save(self, directory: str | os.PathLike[str]) -> Path:
+        """Store the run and its report in a new or empty directory, for `open_run`."""
+        target = Path(directory).expanduser()
+        store.claim(target, self.manifest)
+        store.write_run(target, self._tables, self.manifest)
+        self.directory = target
+        self.report()
+        return target
+
+    def __repr__(self) -> str:
+        config = self.manifest["config"]
+        table = self.summary.to_string(index=False, float_format="{:.4f}".format)
+        return f"Run from {config['start']} to {config['end']}\n{table}"
+
+
+def open_run(directory: str | os.PathLike[str]) -> Run:
+    """The run that `backtest(out=...)`, `Run.save` or `riskwalk run` stored."""
+    path = Path(directory).expanduser()
+    return Run(*store.read_run(path), path)

@@ -1,0 +1,16 @@
+"""The benchmark that needs no forecast."""
+
+from ..engine.arrays import Floats
+from ..engine.contracts import Holdings, PassiveStrategy
+from ..engine.errors import ModelError
+from ..engine.options import options
+
+
+@options
+class EqualWeight(PassiveStrategy):
+    """The same weight in every listed asset that can trade."""
+
+    def target(self, book: Holdings) -> Floats:
+        if not book.tradable.any():
+            raise ModelError("No listed asset has a quote.")
+        return book.tradable * (book.budget / book.tradable.sum())

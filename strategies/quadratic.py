@@ -1,0 +1,116 @@
+"""The portfolio quadratic program, solved again each day from where it last ended."""
+
+from typing import Any
+
+import numpy as np
+
+from ..engine.arrays import Floats, Ints
+from ..engine.covariance import Covariance, FactorCovariance
+from ..engine.errors import ModelError
+
+_MOST_GUESSES = 12
+_TOLERANCE = 1e-10
+_NEAR_BOUND = 1e-7
+
+
+class BudgetProgram:
+    """Minimise w'Sw / 2 - reward'w, with sum(w) = total and lower <= w <= upper.
+
+    From one day to the next, few weights reach or leave a bound. So the last solution's bounds are tried
+    first and corrected a few times, at one small linear solve each, until the optimality conditions hold.
+    If they do not, PIQP solves the whole program; it is set up once for each shape and then updated.
+    A factor covariance is never made dense.
+    """
+
+    def __init__(self) -> None:
+        self._sides: Ints = np.zeros(0, int)
+        self._solver: Any = None
+        self._shape: tuple[int, ...] = ()
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """A copy starts afresh: the solver cannot be copied, and the solution does not depend on it."""
+        return type(self), ()
+
+    def solve(self, risk: Covariance, reward: Floats, lower: Floats, upper: Floats, total: float) -> Floats:
+        """The optimal weights. Those at a bound are exactly at it."""
+        problem = (risk, reward, lower, upper, total)
+        found = _correct(self._sides, *problem) if len(self._sides) == len(reward) else None
+        if found is None:
+            weights = np.clip(self._interior_point(*problem), lower, upper)
+            sides = (weights > upper - _NEAR_BOUND).astype(int) - (weights < lower + _NEAR_BOUND)
+            found = _correct(sides, *problem) or (weights, sides)
+        weights, self._sides = found
+        return weights
+
+    def _interior_point(self, risk: Covariance, reward: Floats, lower: Floats, upper: Floats, total: float) -> Floats:
+        import piqp
+
+        size, scale = len(reward), 1 / np.median(risk.variances)
+        if isinstance(risk, FactorCovariance):
+            make, shape, data = piqp.SparseSolver, risk.loadings.shape, _factor_data(risk, scale)
+        else:
+            make, shape = piqp.DenseSolver, (size,)
+            data = {"P": np.asfortranarray(scale * risk.dense()), "A": np.ones((1, size), order="F")}
+        spare = data["A"].shape[1] - size
+        data |= {
+            "c": np.r_[-scale * reward, np.zeros(spare)],
+            "b": np.r_[total, np.zeros(spare)],
+            "x_l": np.r_[lower, np.full(spare, -np.inf)],
+            "x_u": np.r_[upper, np.full(spare, np.inf)],
+        }
+        if shape == self._shape:
+            self._solver.update(**data)
+        else:
+            self._solver, self._shape = make(), shape
+            self._solver.settings.eps_abs = self._solver.settings.eps_duality_gap_abs = _TOLERANCE
+            self._solver.setup(**data)
+        status = self._solver.solve()
+        if status != piqp.PIQP_SOLVED:
+            self._shape = ()
+            raise ModelError(f"The optimiser ended with {status.name}.")
+        return self._solver.result.x[:size]
+
+
+def _factor_data(risk: FactorCovariance, scale: float) -> dict[str, Any]:
+    """The program in (w, y) with y = L'w. Zero loadings are stored too, so that the pattern never changes."""
+    from scipy import sparse
+
+    size, factors = risk.loadings.shape
+    entries = np.r_[np.column_stack([np.ones(size), scale**0.5 * risk.loadings]).ravel(), -np.ones(factors)]
+    rows = np.r_[np.tile(np.arange(factors + 1), size), np.arange(1, factors + 1)]
+    starts = np.r_[np.arange(size) * (factors + 1), size * (factors + 1) + np.arange(factors + 1)]
+    return {
+        "P": sparse.diags(np.r_[scale * risk.specific, np.ones(factors)], format="csc"),
+        "A": sparse.csc_matrix((entries, rows, starts), (factors + 1, size + factors)),
+    }
+
+
+def _correct(
+    sides: Ints, risk: Covariance, reward: Floats, lower: Floats, upper: Floats, total: float
+) -> tuple[Floats, Ints] | None:
+    """The optimum and its sides (-1 at the lower bound, 1 at the upper, 0 between), starting from a guess at them."""
+    movable = lower < upper
+    sides = np.where(movable, sides, -1)
+    slack = _TOLERANCE * risk.variances.max()
+    for _ in range(_MOST_GUESSES):
+        free = np.flatnonzero(sides == 0)
+        weights = np.where(sides > 0, upper, lower)
+        weights[free] = 0
+        pull = reward - risk.times(weights) if weights.any() else reward
+        if not len(free):
+            # The budget needs one weight to move: the least wanted that can fall, or the most wanted that can rise.
+            direction = 1 if weights.sum() >= total and (sides > 0).any() else -1
+            sides[np.argmin(np.where(movable & (sides == direction), direction * pull, np.inf))] = 0
+            continue
+        wanted, unit = risk.take(free).solve(np.array([pull[free], np.ones(len(free))]).T).T
+        price = (wanted.sum() + weights.sum() - total) / unit.sum()
+        weights[free] = wanted - price * unit
+        outside = (weights > upper + _TOLERANCE).astype(int) - (weights < lower - _TOLERANCE)
+        if outside.any():
+            sides += outside
+            continue
+        held_back = movable & (sides * (reward - price - risk.times(weights)) < -slack)
+        if not held_back.any():
+            return np.where(weights < lower + _TOLERANCE, lower, np.minimum(weights, upper)), sides
+        sides[held_back] = 0
+    return None
