@@ -1,0 +1,1 @@
+"""What every neural forecaster shares. `base`, `risk` and `ranker` import without torch."""

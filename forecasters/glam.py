@@ -1,0 +1,78 @@
+"""GLAM: means, volatilities and correlations from prices, untagged news and a graph of company relations."""
+
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+
+from ..engine.arrays import Floats
+from ..engine.errors import InputError
+from ..engine.history import History
+from ..engine.options import Count, NonNegative, options
+from .neural.inputs import Shape
+from .neural.risk import RiskForecaster
+from .neural.settings import Dropout
+
+if TYPE_CHECKING:
+    from .neural.model import Model, Network
+
+
+@options
+class GLAM(RiskForecaster):
+    """Ang and Lim (2023), by default as a correction to `blend`.
+
+    `mix` lets the last day's state see the window's other days, `skip` keeps a stock's own state through the
+    graph layer, and `identity` gives each stock a learned vector. `literal=True` is the model as published:
+    it turns these three and `gauges` off, and sets `prior="none"`.
+    """
+
+    reads: ClassVar[frozenset[str]] = frozenset({"prices", "news", "graph"})
+
+    layers: Count = 2
+    dropout: Dropout = 0.0
+    calendar: bool = True
+    inner_weight: bool = True
+    mix: bool = True
+    skip: bool = True
+    identity: bool = True
+    literal: bool = False
+
+    auxiliary: bool = True
+    eta: NonNegative = 0.5
+    cap_gamma: bool = False
+    two_sided: bool = False
+    alpha: bool = True
+    restrict: bool = False
+    loss: Literal["all", "mean", "volatility", "correlation"] = "all"
+
+    def __post_init__(self) -> None:
+        if self.literal:
+            self.prior = "none"
+            self.mix = self.skip = self.identity = self.gauges = False
+
+    def build(self, shape: Shape) -> "Network":
+        from .networks.glam import GLAMNetwork
+
+        return GLAMNetwork(shape, self)
+
+    def assemble(self, shape: Shape) -> "Model":
+        from .networks.glam import Guidance, GuidedModel
+        from .neural.risk_model import PARTS, risk_heads
+
+        heads = risk_heads(shape.width, self.prior, free_inner=self.inner_weight and not shape.graphs)
+        guidance = Guidance(self.auxiliary, self.eta, self.cap_gamma, self.two_sided, self.alpha, self.restrict)
+        return GuidedModel(self.build(shape), heads, PARTS if self.loss == "all" else (self.loss,), guidance)
+
+    def news_weights(self, history: History, column: int) -> Floats:
+        """The attention of the stock in `column` over the origin day's articles, averaged over layers and seeds."""
+        if not self.trained.memory.inputs.news:
+            raise InputError("This GLAM reads no news. Load a market with news, and leave out news=false.")
+        weights = self.examine(history, lambda network, batch: network.article_weights(batch)[column])
+        return np.mean(weights, axis=0, dtype=np.float64)
+
+    def report(self, history: History) -> None:
+        memory = self.trained.memory
+        if memory.inputs.graphs:
+            weights = np.mean(self.examine(history, lambda network, batch: network.relation_weights(batch)), axis=0)
+            table = {"relation": ["(self)", *memory.relations], "attention": weights[:, 0], "inner": weights[:, 1]}
+            history.journal.record("relation_weights", pd.DataFrame(table))

@@ -1,0 +1,72 @@
+"""Losses over samples x stocks. Each takes a mask of the stocks that count, and is zero if none does."""
+
+import torch
+from torch import Tensor
+
+EPSILON = 1e-6
+
+
+def masked_mean(values: Tensor, mask: Tensor, dim: int | None = None) -> Tensor:
+    """The mean of `values` where `mask` holds, over all entries or along `dim`."""
+    return torch.where(mask, values, 0).sum(dim) / mask.sum(dim).clamp_min(1)
+
+
+def rmse(forecast: Tensor, target: Tensor, mask: Tensor) -> Tensor:
+    """The root mean square error, with a gradient that stays finite at zero."""
+    return (masked_mean((forecast - target) ** 2, mask) + EPSILON).sqrt() * mask.any()
+
+
+def qlike(log_scale: Tensor, ratio: Tensor) -> Tensor:
+    """QLIKE, up to a constant, of a volatility times exp(`log_scale`). `ratio` is realised over its square."""
+    return 2 * log_scale + ratio * torch.exp(-2 * log_scale)
+
+
+def rank_loss(scores: Tensor, returns: Tensor, mask: Tensor, weight: float) -> Tensor:
+    """mean (s_i - r_i)^2 + weight * mean max(0, -(s_i - s_j)(r_i - r_j)), with pairs taken within a day."""
+    return masked_mean((scores - returns) ** 2, mask) + weight * pair_hinge(scores, returns, mask)
+
+
+def pair_hinge(scores: Tensor, returns: Tensor, mask: Tensor) -> Tensor:
+    """mean max(0, -(s_i - s_j)(r_i - r_j)) over each day's pairs.
+
+    The sum is linear in the scores once the wrongly ordered pairs are known, so no N x N tensor is kept.
+    """
+    with torch.no_grad():
+        slopes = torch.empty_like(scores)
+        step = max(1, 2**20 // scores.shape[1] ** 2)
+        for parts in zip(*(values.split(step) for values in (scores, returns, mask, slopes)), strict=True):
+            score, outcome, counted, slope = parts
+            gaps = outcome[:, :, None] - outcome[:, None]
+            wrong = ((score[:, :, None] - score[:, None]) * gaps < 0) & counted[:, None]
+            slope.copy_(-2 * (gaps * wrong).sum(-1) * counted)
+    return (slopes * scores).sum() / mask.sum(1).square().sum().clamp_min(1)
+
+
+def unit_returns(future: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """U, whose product U U' is the realised correlation, and `mask` without the stocks that never moved."""
+    centred = future - future.mean(-1, keepdim=True)
+    length = centred.norm(dim=-1, keepdim=True)
+    mask = mask & (length[..., 0] > 1e-5)
+    return centred / length.clamp_min(1e-5) * mask[..., None], mask
+
+
+def correlation_errors(loadings: Tensor, unit: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Each sample's sum of (G G' - U U')^2 off the diagonal, and its number of pairs.
+
+    |GG' - UU'|^2 = |G'G|^2 - 2 |G'U|^2 + |U'U|^2, so no N x N matrix is formed.
+    """
+    loadings = loadings * mask[..., None]
+    whole = _gram(loadings, loadings) - 2 * _gram(loadings, unit) + _gram(unit, unit)
+    diagonal = (loadings.square().sum(-1) - unit.square().sum(-1)).square().sum(-1)
+    count = mask.sum(-1)
+    return (whole - diagonal).clamp_min(0) * (count > 1), count * (count - 1)
+
+
+def correlation_rmse(loadings: Tensor, future: Tensor, mask: Tensor) -> Tensor:
+    """The RMSE of the correlations G G' against those of the `future` returns, over pairs of stocks."""
+    errors, pairs = correlation_errors(loadings, *unit_returns(future, mask))
+    return (errors.sum() / pairs.sum().clamp_min(1) + EPSILON).sqrt()
+
+
+def _gram(left: Tensor, right: Tensor) -> Tensor:
+    return (left.mT @ right).square().sum((-2, -1))

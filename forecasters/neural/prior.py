@@ -1,0 +1,139 @@
+"""`blend`'s forecast on every day of the window, each made from the data up to that day."""
+
+import copy
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...engine.arrays import Floats, Labels
+from ...engine.checking import Parts, align
+from ...engine.contracts import Forecaster
+from ...engine.covariance import Covariance, FactorCovariance
+from ...engine.errors import ModelError
+from ...engine.history import History, Setup
+from ...engine.journal import Journal
+from ..blend.model import Blend
+
+_MOST_EXACT, _FACTORS = 128, 48
+_FIRST_FIT, _REPLAY_REFIT, _LEAST_QUOTES = 63, 126, 10
+
+
+class PriorDay(NamedTuple):
+    """One day's forecast. `volatility` is assets x 2, at the horizon and at one day.
+
+    The correlations off the diagonal are `loadings @ loadings.T`: exactly for a factor model or up to 128
+    assets, and in their 48 leading components otherwise.
+    """
+
+    assets: Labels
+    mean: Floats
+    volatility: Floats
+    loadings: Floats
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A `blend` that walks with the engine, and its forecasts so far by `History.day`."""
+
+    model: Forecaster
+    days: dict[int, PriorDay]
+
+    @classmethod
+    def new(cls, setup: Setup) -> "Prior":
+        """A prior that has seen nothing."""
+        model = Blend()
+        model.start(setup)
+        return cls(model, {})
+
+    def refitted(self, history: History) -> "Prior":
+        """A copy that is fitted at the origin."""
+        prior = Prior(copy.deepcopy(self.model), {d: v for d, v in self.days.items() if d > history.day - len(history)})
+        prior.model.fit(history)
+        prior.days[history.day] = _summary(prior.model, history)
+        return prior
+
+    def update(self, history: History) -> None:
+        """Take in one new day."""
+        self.model.update(history)
+        self.days[history.day] = _summary(self.model, history)
+
+    def forecast(self, history: History, horizon: int) -> Parts:
+        """`blend`'s own forecast."""
+        return align(self.model.forecast(history, horizon), history.assets)
+
+    def table(self, history: History, rows: int) -> dict[str, np.ndarray]:
+        """The forecasts on the last `rows` rows, rows x assets x ... NaN for an asset that had none."""
+        found = [self.days.get(day) for day in range(history.day - rows + 1, history.day + 1)]
+        size, assets = len(history.assets), pd.Index(history.assets)
+        mean, volatility = np.full((rows, size), np.nan), np.full((rows, size, 2), np.nan)
+        loadings = np.zeros((rows, size, max(day.loadings.shape[1] for day in found if day)), np.float32)
+        for row, day in enumerate(found):
+            if day is not None:
+                at = assets.get_indexer(day.assets)
+                here, there = at[at >= 0], at >= 0
+                mean[row, here], volatility[row, here] = day.mean[there], day.volatility[there]
+                loadings[row, here, : day.loadings.shape[1]] = day.loadings[there]
+        return {"mean": mean, "volatility": volatility, "loadings": loadings}
+
+    def replay(self, history: History) -> None:
+        """Fill in the rows before the first that the walk itself reached, refitting as the data grows."""
+        offset = history.day - len(history) + 1
+        if min(self.days) < history.day - len(history) + 1 + _FIRST_FIT:
+            return
+        row, stop = min(_FIRST_FIT, len(history) // 4), min(self.days) - offset
+        while row < stop:
+            end = min(stop, row + min(max(row, 1), _REPLAY_REFIT))
+            try:
+                self._replay_between(history, row, end)
+            except (ModelError, np.linalg.LinAlgError) as error:
+                history.journal.failure("prior", f"Some training days have no prior, and are left out: {error}")
+            row = end
+
+    def _replay_between(self, history: History, first: int, stop: int) -> None:
+        moved = np.nan_to_num(history.returns[: first + 1]) != 0
+        columns = np.flatnonzero(moved.sum(axis=0) >= min(_LEAST_QUOTES, first // 2 + 1))
+        if not len(columns):
+            return
+        own = replace(
+            history,
+            assets=history.assets[columns],
+            returns=history.returns.take(columns, 1),
+            bars={name: values.take(columns, 1) for name, values in history.bars.items()},
+            groups=None if history.groups is None else history.groups[columns],
+            journal=Journal(),
+        )
+        model = Prior.new(history.setup).model
+        for row in range(first, stop):
+            then = own.earlier(len(own) - 1 - row)
+            (model.fit if row == first else model.update)(then)
+            self.days[then.day] = _summary(model, then)
+
+
+def _summary(model: Forecaster, history: History) -> PriorDay:
+    far, near = (align(model.forecast(history, days), history.assets) for days in (history.setup.horizon, 1))
+    assert far.mean is not None and far.risk is not None and near.risk is not None
+    variances = np.stack([far.risk.variances, near.risk.variances], axis=-1)
+    usable = np.flatnonzero(np.isfinite(variances.sum(axis=1) + far.mean) & (variances > 0).all(axis=1))
+    volatility = np.sqrt(variances[usable])
+    risk = far.risk if len(usable) == len(variances) else far.risk.take(usable)
+    loadings = _loadings(risk.scaled(1 / volatility[:, 0])).astype(np.float32)
+    return PriorDay(history.assets[far.columns[usable]], far.mean[usable], volatility, loadings)
+
+
+def _loadings(correlation: Covariance) -> Floats:
+    if isinstance(correlation, FactorCovariance):
+        return correlation.loadings
+    matrix = correlation.dense()
+    if len(matrix) <= _MOST_EXACT:
+        try:
+            return np.linalg.cholesky(matrix)
+        except np.linalg.LinAlgError:
+            basis = np.eye(len(matrix))
+    else:
+        basis = np.random.default_rng(0).standard_normal((len(matrix), _FACTORS))
+        for _ in range(2):
+            basis = np.linalg.qr(matrix @ (matrix @ basis))[0]
+    values, vectors = np.linalg.eigh(basis.T @ matrix @ basis)
+    return basis @ (vectors * np.sqrt(values.clip(0)))

@@ -1,0 +1,95 @@
+"""The options that all networks share, and the hooks through which a model says what is particular to it."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from ...engine.arrays import Floats
+from ...engine.contracts import Forecaster
+from ...engine.history import History
+from ...engine.market import News
+from ...engine.options import Count, Natural, NonNegative, Positive, options
+from .features import price_features
+from .inputs import Shape
+
+if TYPE_CHECKING:
+    from .model import Model, Network
+
+Dropout = Annotated[float, Field(ge=0, lt=1)]
+Graph = Literal["auto", "relations", "groups", "correlation", "all", "none"]
+Arrays = Mapping[str, np.ndarray]
+
+#: The options that say how a model trains and runs. The others define it, and a saved model fixes those.
+RUN_OPTIONS = frozenset(
+    {"epochs", "patience", "learning_rate", "weight_decay", "batch_days", "validation", "retrain_every"}
+    | {"warm_epochs", "device", "precision", "threads", "save_to", "load_from"}
+)
+
+
+@options
+class NeuralSettings(Forecaster):
+    """Options and hooks of a neural forecaster. Declare an option again to change its default."""
+
+    #: What the model uses where the market has it: "prices", "news" (untagged), "tags" (tagged news), "graph".
+    reads: ClassVar[frozenset[str]] = frozenset({"prices"})
+    #: What it cannot work without: "news", "tags", "graph", "relations", "groups".
+    needs: ClassVar[frozenset[str]] = frozenset()
+    #: How many earlier days one day's `features` depend on.
+    warm_up: ClassVar[int] = 1
+
+    lookback: Count = 20
+    width: Count = 32
+    news: bool = True
+    encoder: str = "auto"
+    graph: Graph = "auto"
+    neighbours: Count = 5
+    seeds: Count = 1
+
+    epochs: Count = 30
+    patience: Count | None = 8
+    learning_rate: Positive = 1e-3
+    weight_decay: NonNegative = 0.0
+    batch_days: Count = 32
+    validation: Annotated[float, Field(ge=0, le=0.5)] = 0.2
+    retrain_every: Count | None = 126
+    warm_epochs: Natural = 10
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:(0|[1-9]\d?))?)$")] = "auto"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    threads: Count = 1
+    save_to: Path | None = None
+    load_from: Path | None = None
+
+    @abstractmethod
+    def build(self, shape: Shape) -> "Network":
+        """A new network. Import its module here, so that the class itself imports without torch."""
+
+    @abstractmethod
+    def assemble(self, shape: Shape) -> "Model":
+        """The network of `build` with heads and a loss. Each family has its own."""
+
+    def features(self, returns: Floats, bars: Mapping[str, Floats]) -> Floats:
+        """Days x stocks x fields, NaN where missing. They are standardised on the training days afterwards."""
+        return price_features(returns, bars)
+
+    def embeds(self) -> bool:
+        """Whether news goes through the text encoder. If not, `describe_news` is all that the network gets."""
+        return True
+
+    def prepare(self, news: News, items: slice, vectors: Floats) -> Arrays:
+        """Fit topics, a vocabulary or the like on the training `items`, whose encoder output is `vectors`.
+
+        The arrays, of numbers or strings, are saved with the model and reach `build` as `Shape.fitted`.
+        There may be no items.
+        """
+        return {}
+
+    def describe_news(self, news: News, items: slice, vectors: Floats, fitted: Arrays) -> Arrays:
+        """Arrays with one row for each of `items`, which reach the network as `batch.news.extras`."""
+        return {}
+
+    def report(self, history: History) -> None:
+        """Called after each training, to record the model's own tables in `history.journal`."""
