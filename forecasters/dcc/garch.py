@@ -1,0 +1,172 @@
+"""GARCH(1,1) and GJR with a constant mean: fits, one-day updates, forecasts and paths."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ...engine.arrays import Floats
+from ...engine.errors import InputError, ModelError, unknown
+from . import garch_likelihood as kernel
+from .compiling import recursive
+from .marginals import LEAST_QUOTES, Spec, Startup, standardised, varying
+from .student import FIRST_TAIL, LEAST_TAIL, MOST_TAIL, dof_of
+
+# (reaction, memory). The likelihood of a stock often has one peak with a long memory and another with a short one.
+_STARTS = ((0.06, 0.95), (0.01, 0.997), (0.2, 0.3))
+_CONSTANT = np.array([0.0, 1.0, 0.0, 0.0, 0.0, 0.0])
+
+
+@dataclass(frozen=True, eq=False)
+class GarchFit:
+    """h[t+1] = omega + (alpha + gamma [e < 0]) e^2 + beta h[t] with e = r[t] - mu, in the units of the returns.
+
+    `dof` is infinite for normal innovations. `variance` holds h for each day, and `next_variance` the day after.
+    """
+
+    mu: float
+    omega: float
+    alpha: float
+    gamma: float
+    beta: float
+    dof: float
+    log_likelihood: float
+    variance: Floats
+    next_variance: float
+
+
+def fit_garch(
+    returns: ArrayLike,
+    variance: Literal["garch", "gjr"] = "garch",
+    innovations: Literal["normal", "t"] = "normal",
+    startup: Startup = "variance",
+) -> GarchFit:
+    """Fit one series by maximum likelihood. NaN marks a day without a quote."""
+    for what, word, choices in (
+        ("variance", variance, ("garch", "gjr")),
+        ("innovations", innovations, ("normal", "t")),
+        ("startup", startup, get_args(Startup)),
+    ):
+        if word not in choices:
+            raise unknown(what, word, choices)
+    series = np.array(returns, dtype=np.float64)
+    if series.ndim != 1 or np.isinf(series).any() or np.isfinite(series).sum() < LEAST_QUOTES:
+        raise InputError(f"Give one series of at least {LEAST_QUOTES} finite returns, with NaN in any gaps.")
+    if not varying(series[None]).all():
+        raise InputError("The series is constant, so it has no variance to model.")
+    fitted = Garch(series[None], ["series"], Spec(variance, innovations, startup))
+    if fitted.faults:
+        raise ModelError(f"GARCH: {fitted.faults['series']}.")
+    return GarchFit(**fitted.table().iloc[0], variance=fitted.fitted[0], next_variance=fitted.variances(1)[0, 0])
+
+
+class Garch:
+    """The `Marginals` of the rows of `series`. Assets that `previous` also had start from their last parameters."""
+
+    def __init__(self, series: Floats, names: Sequence[str], spec: Spec, previous: "Garch | None" = None) -> None:
+        unit, centre, scale = standardised(series)
+        self._names, self._spec = names, spec
+        self.faults: dict[str, str] = {}
+        self._solutions: dict[str, Floats] = {}
+        self._quotes = np.isfinite(series).sum(axis=1)
+        self.fitted = np.full(series.shape, np.nan)
+        x, values = self._fit_all(unit, {} if previous is None else previous._solutions)
+        mu, omega, memory, self._down, up, self._tail = x.T.copy()
+        self._up = up if spec.variance == "gjr" else self._down
+        self._reaction = (self._down + self._up) / 2
+        self._beta = memory * (1 - self._reaction)
+        self.mean, self._omega = centre + scale * mu, omega * scale**2
+        self._log_likelihood = values - self._quotes * np.log(scale)
+        self.fitted *= scale[:, None] ** 2
+        self.residuals = (series - self.mean[:, None]) / np.sqrt(self.fitted)
+        self._variance = self.fitted[:, -1]
+        self.advance(series[:, -1])
+
+    def _fit_all(self, unit: Floats, last: dict[str, Floats]) -> tuple[Floats, Floats]:
+        starts, lower, upper = _search(self._spec)
+        starts, gjr = starts.copy(), self._spec.variance == "gjr"
+        padded = np.concatenate([np.full((len(unit), 1), np.nan), unit], axis=1)
+        space = np.empty(kernel.WORK_ROWS * padded.shape[1])
+        x, values = np.empty((len(unit), 6)), np.empty(len(unit))
+        for at, (name, listed) in enumerate(zip(self._names, np.isnan(unit).argmin(axis=1).tolist(), strict=True)):
+            series, warm, converged = padded[at, listed:], name in last, False
+            work = space[: kernel.WORK_ROWS * len(series)].reshape(kernel.WORK_ROWS, -1)
+            if self._quotes[at] >= LEAST_QUOTES:
+                starts[0] = last.get(name, _CONSTANT)
+                first = _backcast(series) if self._spec.startup == "backcast" else 0.0
+                found = kernel.fit(series, gjr, first, work, starts if warm else starts[1:], warm, lower, upper)
+                x[at], values[at], converged = found
+            if converged:
+                self._solutions[name], self.fitted[at, listed:] = x[at], work[kernel.VARIANCE, 1:]
+            elif self._quotes[at] >= LEAST_QUOTES and np.isfinite(values[at]):
+                self.faults[name] = "the fit did not converge, so it has the best parameters found"
+                self.fitted[at, listed:] = work[kernel.VARIANCE, 1:]
+            else:
+                self.faults[name] = "too few usable quotes for a fit, so it has a constant variance"
+                x[at], values[at], self.fitted[at, listed:] = _CONSTANT, np.nan, 1.0
+        return x, values
+
+    def table(self) -> pd.DataFrame:
+        columns = {
+            "mu": self.mean,
+            "omega": self._omega,
+            "alpha": self._up,
+            "gamma": self._down - self._up,
+            "beta": self._beta,
+            "dof": [dof_of(tail) for tail in self._tail],
+            "log_likelihood": self._log_likelihood,
+        }
+        return pd.DataFrame(columns, pd.Index(self._names, name="asset"))
+
+    def advance(self, returns: Floats) -> Floats:
+        errors, variance = returns - self.mean, self._variance
+        news = np.where(np.isnan(errors), self._reaction * variance, self._news(errors))
+        self._variance = self._omega + news + self._beta * variance
+        return errors / np.sqrt(variance)
+
+    def variances(self, horizon: int) -> Floats:
+        return _expected_variances(self._variance, self._omega, self._reaction + self._beta, horizon)
+
+    def paths(self, shocks: Floats, dof: float) -> Floats:
+        errors, variance = np.empty_like(shocks), self._variance
+        for day, shock in enumerate(shocks):
+            errors[day] = np.sqrt(variance) * shock
+            variance = self._omega + self._news(errors[day]) + self._beta * variance
+        errors += self.mean
+        return errors
+
+    def _news(self, errors: Floats) -> Floats:
+        slope = self._down if self._up is self._down else np.where(errors < 0, self._down, self._up)
+        return slope * errors * errors
+
+
+@recursive
+def _expected_variances(first: Floats, omega: Floats, persistence: Floats, horizon: int) -> Floats:
+    variances = np.empty((horizon, len(first)))
+    for day in range(horizon):
+        for i in range(len(first)):
+            variances[day, i] = omega[i] + persistence[i] * variances[day - 1, i] if day else first[i]
+    return variances
+
+
+@cache
+def _search(spec: Spec) -> tuple[Floats, Floats, Floats]:
+    """The starts, with a spare first row for a warm one, and the bounds. Unused parameters are held at zero."""
+    gjr, student = spec.variance == "gjr", spec.innovations == "t"
+    starts = [
+        (0, (1 - reaction) * (1 - memory), memory, reaction * (1 + gjr / 2), reaction * gjr / 2, FIRST_TAIL * student)
+        for reaction, memory in _STARTS
+    ]
+    lower = [-10, 1e-8, 0, 0, 0, LEAST_TAIL * student]
+    upper = [10, 100, 1 - 1e-6, 0.9999, 0.9999 * gjr, MOST_TAIL * student]
+    return np.array([_CONSTANT, *starts]), np.array(lower), np.array(upper)
+
+
+def _backcast(series: Floats) -> float:
+    """arch's pre-sample variance: the first 75 squared residuals, with weights that fall by 6% a day."""
+    early = series[np.isfinite(series)][:75]
+    return max(1e-8, float(np.average(early**2, weights=0.94 ** np.arange(len(early)))))

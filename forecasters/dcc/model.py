@@ -1,0 +1,156 @@
+"""Dynamic conditional correlation on GARCH variances."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ...engine.arrays import Floats, Ints
+from ...engine.contracts import Forecaster
+from ...engine.errors import ModelError, some
+from ...engine.forecast import Forecast
+from ...engine.history import History, Setup
+from ...engine.options import options
+from .correlation import Correlation
+from .estimation import Dynamics, Estimator
+from .garch import Garch
+from .marginals import Innovations, Marginals, Spec, Startup, Variance, varying
+from .residuals import Filler
+from .student import dof_of
+from .targets import Target
+
+_MOST_ASSETS_FOR_FULL = 8
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    """The assets are in the order of their names. `columns` places them in the history, and `in_order` if all are."""
+
+    columns: Ints
+    in_order: bool
+    marginals: Marginals
+    correlation: Correlation
+
+
+@options
+class DCC(Forecaster):
+    """Each asset has its own variance model, and their standardised residuals z share one correlation recursion:
+
+        Q[t+1] = (1 - a - b) S + a z[t] z[t]' + b Q[t],    R[t] = Q[t] scaled to a unit diagonal
+
+    Both stages are estimated on refit dates and moved on by one step on every other day. The forecast adds up the
+    expected covariance of each of the H days.
+
+    `corrected` gives Aielli's form, with sqrt(diag Q) z in place of z. `likelihood` estimates a and b from all
+    assets jointly or from pairs, and "auto" is joint for up to 8 assets. `target` says how S is shrunk. With
+    `select`, a and b are zero unless BIC prefers them to constant correlations. `startup` sets the variance before
+    the window to the mean squared residual, or to arch's backcast.
+    """
+
+    variance: Variance = "garch"
+    innovations: Innovations = "normal"
+    corrected: bool = False
+    likelihood: Literal["auto", "full", "composite"] = "auto"
+    target: Target = "linear"
+    select: bool = True
+    startup: Startup = "variance"
+
+    def __post_init__(self) -> None:
+        self._fitted: _Fitted | None = None
+
+    def start(self, setup: Setup) -> None:
+        self._fitted = None
+
+    def fit(self, history: History) -> None:
+        columns = np.argsort(history.assets)
+        series = history.returns.T[columns]
+        usable = varying(series)
+        if not usable.any():
+            raise ModelError(f"{some(history.assets)} set aside: constant in the window, with no variance to model.")
+        if not usable.all():
+            columns, series = columns[usable], series[usable]
+        marginals = self._fit_marginals(np.ascontiguousarray(series), history.assets[columns].tolist(), history)
+        filler = Filler(marginals.residuals)
+        panel = filler(marginals.residuals)
+        joint = self.likelihood == "full" or (self.likelihood == "auto" and len(columns) <= _MOST_ASSETS_FOR_FULL)
+        estimator = Estimator(joint, self.corrected, self.innovations == "t", self.target, self.select)
+        dynamics = estimator.estimate(panel, None if self._fitted is None else self._dynamics.peak)
+        correlation = Correlation(panel, filler, dynamics, self.corrected, self.target)
+        _record(history, marginals, dynamics)
+        self._fitted = _Fitted(columns, np.array_equal(columns, np.arange(len(usable))), marginals, correlation)
+
+    def update(self, history: History) -> None:
+        fitted = self._state
+        fitted.correlation.advance(fitted.marginals.advance(history.returns[-1][fitted.columns]))
+
+    def forecast(self, history: History, horizon: int) -> Forecast:
+        fitted = self._state
+        mean, covariance = (
+            fitted.marginals.mean.copy(),
+            fitted.correlation.covariance(fitted.marginals.variances(horizon)),
+        )
+        if not fitted.in_order:
+            mean, covariance = self._placed(mean, history), self._placed(self._placed(covariance, history).T, history)
+        return Forecast(mean, covariance, dof=self.dof if horizon == 1 and self._dynamics.tail else None)
+
+    def simulate(self, history: History, horizon: int, paths: int, rng: np.random.Generator) -> Floats:
+        """Daily returns, paths x horizon x assets, in which each path moves its own variances and correlations."""
+        fitted = self._state
+        returns = fitted.marginals.paths(fitted.correlation.shocks(horizon, paths, rng), self.dof)
+        returns = np.maximum(returns, -1, out=returns).transpose(1, 0, 2)
+        return returns if fitted.in_order else self._placed(returns, history)
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        """A copy of each asset's own parameters from the last refit."""
+        return self._state.marginals.table()
+
+    @property
+    def a(self) -> float:
+        """The weight of the last day's residuals in Q."""
+        return self._dynamics.a
+
+    @property
+    def b(self) -> float:
+        """The weight of the last day's Q in Q."""
+        return self._dynamics.b
+
+    @property
+    def dof(self) -> float:
+        """The degrees of freedom of the joint law of one day's residuals: infinite unless `innovations` is "t"."""
+        return dof_of(self._dynamics.tail)
+
+    @property
+    def _state(self) -> _Fitted:
+        if self._fitted is None:
+            raise ModelError("The model has not been fitted. Pass it to riskwalk.walk and take a forecast first.")
+        return self._fitted
+
+    @property
+    def _dynamics(self) -> Dynamics:
+        return self._state.correlation.dynamics
+
+    def _fit_marginals(self, series: Floats, names: list[str], history: History) -> Marginals:
+        spec = Spec(self.variance, self.innovations, self.startup)
+        if self.variance in ("garch", "gjr") and self.innovations in ("normal", "t"):
+            last = None if self._fitted is None else self._fitted.marginals
+            return Garch(series, names, spec, last if isinstance(last, Garch) else None)
+        from .arch_marginals import ArchMarginals
+
+        return ArchMarginals(series, names, spec, history.setup.seed)
+
+    def _placed(self, values: Floats, history: History) -> Floats:
+        """`values` with its last axis in the order of `history.assets`, and NaN for those set aside."""
+        placed = np.full((*values.shape[:-1], len(history.assets)), np.nan)
+        placed[..., self._state.columns] = values
+        return placed
+
+
+def _record(history: History, marginals: Marginals, dynamics: Dynamics) -> None:
+    for name, fault in marginals.faults.items():
+        history.journal.failure("marginal", f"{name}: {fault}.")
+    if not dynamics.converged:
+        history.journal.failure("correlation", "The fit did not converge, so it has the best parameters found.")
+    if not dynamics.a and len(marginals.mean) > 1:
+        history.journal.note("In some windows the data did not support moving correlations, so they were constant.")
