@@ -127,7 +127,8 @@ class _Combination:
         """The Cholesky factor of one expert's correlations, after shrinkage and inflation."""
         share, size = self._model.shrinkage, len(correlation)
         if share is None:
-            share = crowded_share(size, effective_days(max(1, self._days - _WARM_UP), self._halflives[expert]))
+            days = effective_days(max(1, self._days - _WARM_UP), self._halflives[expert])
+            share = crowded_share(size, days, enough=2)
         correlation.flat[:: size + 1] = 1
         correlation = towards_mean_correlation(correlation, share)
         if expert == self._fastest:
@@ -163,9 +164,10 @@ class CMIEWMA(Forecaster):
 
     An expert is a pair of half-lives: one for an EWMA volatility, and one for the EWMA correlation of the returns
     over that volatility, clipped at `clip`. The fastest expert's variances are raised by `inflation`. Each day p
-    maximises the likelihood of the last `lookback` days. `shrinkage` acts on each expert as it does in `ewma`.
-    The mean is zero unless `mean_halflife` is given. The one-day forecast serves at every horizon. The recursions
-    run on through refits, and start again from the window when the assets change.
+    maximises the likelihood of the last `lookback` days. `shrinkage` moves each expert's correlations towards their
+    mean, by default only if it has fewer than two days per asset. The mean is zero unless `mean_halflife` is given.
+    The one-day forecast serves at every horizon. The recursions run on through refits, and start again from the
+    window when the assets change.
     """
 
     flat: ClassVar[bool] = True

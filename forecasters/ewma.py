@@ -15,7 +15,7 @@ class EWMA(Forecaster):
 
     The second moments are taken about zero. The mean has its own, longer half-life. `shrinkage` moves each
     correlation that share of the way to their mean. By default there is none, unless the weights are worth
-    fewer than two days per asset. The same per-day figures serve at every horizon, so VaR scales by sqrt(H).
+    fewer than four days per asset. The same per-day figures serve at every horizon, so VaR scales by sqrt(H).
     """
 
     flat: ClassVar[bool] = True
@@ -28,7 +28,7 @@ class EWMA(Forecaster):
         days, size = history.returns.shape
         self._products = DecayingProducts(history.returns, self.halflife)
         self._mean = DecayingMean(history.returns, self.mean_halflife)
-        automatic = crowded_share(size, effective_days(days, self.halflife))
+        automatic = crowded_share(size, effective_days(days, self.halflife), enough=4)
         self._shrinkage = automatic if self.shrinkage is None else self.shrinkage
 
     def update(self, history: History) -> None:

@@ -76,7 +76,8 @@ class _Correlations:
             raise ModelError("No asset's price moves in the window.")
         scale = 1 / np.sqrt(np.where(self._squares > 0, self._squares, np.inf))
         values, vectors = _components(rooted * scale, model.factors or model.max_factors)
-        self._share = _signal(values, np.count_nonzero(scale), effective_days(days, model.halflife), model.factors)
+        live = int(np.count_nonzero(scale))
+        self._share = _signal(values, live, effective_days(days, model.halflife), model.factors)
         self._portfolios = vectors[:, : len(self._share)] * scale[:, None]
         factors = rooted @ self._portfolios
         self._cross, self._factors = rooted.T @ factors, factors.T @ factors

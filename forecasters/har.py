@@ -85,7 +85,7 @@ def _regress(padded: Floats, measured: Floats, spans: tuple[int, ...]) -> Floats
 
 
 def _over_horizon(weights: Floats, spans: tuple[int, ...], horizon: int) -> Floats:
-    """The mean expected variance over `horizon` days, as weights on the level and then the latest days, oldest first."""
+    """The mean variance over `horizon` days, as weights on the level and then the latest days, oldest first."""
     longest = max(spans)
     lags = sum(w * (np.arange(longest, 0, -1) <= span) / span for w, span in zip(weights[1:], spans, strict=True))
     days = np.eye(longest + horizon, longest + 1, k=1)

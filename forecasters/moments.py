@@ -48,9 +48,9 @@ def effective_days(days: int, halflife: float) -> float:
     return float(np.tanh(rate * days) / np.tanh(rate))
 
 
-def crowded_share(size: int, days: float) -> float:
-    """(2N - days) / (2N + days): a shrinkage that is zero until there are fewer than two days per asset."""
-    return max(0.0, (2 * size - days) / (2 * size + days))
+def crowded_share(size: int, days: float, enough: float) -> float:
+    """(N - days / enough) / (N + days / 2): a shrinkage that is zero while there are `enough` days per asset."""
+    return max(0.0, (size - days / enough) / (size + days / 2))
 
 
 def towards_mean_correlation(covariance: Floats, share: float) -> Floats:

@@ -60,6 +60,7 @@ class _Regression:
     def __init__(self, scores: Floats, most: int, ridge: float) -> None:
         days, self._size = scores.shape
         self._quoted = ~np.isnan(scores[most:])
+        self._quotes = np.maximum(self._quoted.sum(axis=0), 1)
         filled = np.nan_to_num(scores)
         lags = np.hstack([filled[most - lag : days - lag] for lag in range(most + 1)])
         self.means = lags.mean(axis=0)
@@ -85,10 +86,14 @@ class _Regression:
 
     def noise(self, slopes: Floats, spent: float) -> Floats:
         """The residuals' covariance, after `spent` degrees of freedom."""
-        fitted = self._x[:, : len(slopes)] @ (slopes * self._lag[: len(slopes), None])
-        residuals = np.where(self._quoted, self._y - fitted, 0)
-        days = np.maximum(self._quoted.sum(axis=0), 1)
-        return per_weight(residuals.T @ residuals, days * (1 - spent / len(residuals)))
+        scaled = slopes * self._lag[: len(slopes), None]
+        residuals = np.where(self._quoted, self._y - self._x[:, : len(slopes)] @ scaled, 0)
+        return per_weight(residuals.T @ residuals, self._quotes * (1 - spent / len(residuals)))
+
+    def misfit(self, slopes: Floats) -> Floats:
+        """`noise` plus the penalty. Without it, a tightly shrunk lag of pure noise would seem to pay its way."""
+        scaled = slopes * self._lag[: len(slopes), None]
+        return self.noise(slopes, 0) + self._penalty * per_weight(scaled.T @ scaled, self._quotes)
 
 
 def _largest_root(coefficients: Floats) -> float:
@@ -164,7 +169,10 @@ class VectorAR(Forecaster):
         return ridge if self.ridge is None else self.ridge, share if self.shrinkage is None else self.shrinkage
 
     def _best_order(self, scores: Floats, most: int, ridge: float, share: float) -> int:
-        """The order with the least log det Var[u] + price x coefficients / days."""
+        """The order with the least log det misfit + price x effective coefficients / days.
+
+        Under a ridge each lag can add less than the one before, so the search ends at the first that does not pay.
+        """
         days, size = len(scores) - most, scores.shape[1]
         if not ridge:
             most = max(0, min(most, (days - size - 2) // size))
@@ -173,9 +181,11 @@ class VectorAR(Forecaster):
         regression, losses = _Regression(scores, most, ridge), []
         for order in range(most + 1):
             slopes, used = regression.solve(order)
-            noise = towards_mean_correlation(regression.noise(slopes, 0), share)
+            noise = towards_mean_correlation(regression.misfit(slopes), share)
             noise.flat[:: size + 1] += 1e-10
             losses.append(np.linalg.slogdet(noise)[1] + price * size * used / days)
+            if ridge and losses[-1] > min(losses):
+                break
         return int(np.argmin(losses))
 
 

@@ -87,7 +87,16 @@ def test_more_assets_than_days_gives_a_sound_forecast(model):
     returns = factor_returns(80, 120)
     forecast = next(walk(returns, model))
     assert np.linalg.eigvalsh(forecast.correlation())[0] > 0.1
-    np.testing.assert_allclose(forecast.volatility, returns.std(), rtol=0.25)
+    np.testing.assert_allclose(forecast.volatility, returns.std()[forecast.assets], rtol=0.1)
+
+
+@pytest.mark.parametrize(("persistence", "order"), [(0, 0), (0.6, 1)])
+def test_a_shrunk_fit_takes_a_lag_only_if_there_is_one(persistence, order):
+    returns, model = factor_returns(400, 40).to_numpy().copy(), VectorAR()
+    for day in range(1, len(returns)):
+        returns[day] += persistence * returns[day - 1]
+    next(walk(dated(returns), model))
+    assert min(len(model.process.coefficients), 1) == order
 
 
 def test_an_explosive_fit_is_damped_and_recorded():
