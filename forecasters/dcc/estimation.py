@@ -15,7 +15,7 @@ from .student import FIRST_TAIL, LEAST_TAIL, MOST_TAIL
 from .targets import Target, correlation_target
 
 # (a, memory), where b = memory (1 - a). The joint likelihood of many assets peaks at a far smaller a.
-_STARTS = ((0.01, 0.98), (0.03, 0.6))
+_STARTS = ((0.005, 0.99), (0.03, 0.6))
 _MOST_CORRECTIONS = 8
 
 
@@ -47,7 +47,7 @@ class Estimator:
         shrink = min(1.0, (10 / size) ** 0.5) if self.joint else 1.0
         cold = np.array([(a * shrink, memory, FIRST_TAIL * self.student) for a, memory in _STARTS])
         surface = self._surface(panel, 0.0, 0.0)
-        x, value, converged = self._climb(surface, cold if warm is None else np.vstack([warm, cold]), warm is not None)
+        x, value, converged = self._climb(surface, cold if warm is None else np.vstack([cold, warm]), warm is not None)
         for _ in range(_MOST_CORRECTIONS if self.corrected else 0):
             last, surface = x, self._surface(panel, x[0], x[1] * (1 - x[0]))
             x, value, converged = self._climb(surface, last[None], True)

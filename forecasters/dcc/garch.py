@@ -96,9 +96,9 @@ class Garch:
             series, warm, converged = padded[at, listed:], name in last, False
             work = space[: kernel.WORK_ROWS * len(series)].reshape(kernel.WORK_ROWS, -1)
             if self._quotes[at] >= LEAST_QUOTES:
-                starts[0] = last.get(name, _CONSTANT)
+                starts[-1] = last.get(name, _CONSTANT)
                 first = _backcast(series) if self._spec.startup == "backcast" else 0.0
-                found = kernel.fit(series, gjr, first, work, starts if warm else starts[1:], warm, lower, upper)
+                found = kernel.fit(series, gjr, first, work, starts if warm else starts[:-1], warm, lower, upper)
                 x[at], values[at], converged = found
             if converged:
                 self._solutions[name], self.fitted[at, listed:] = x[at], work[kernel.VARIANCE, 1:]
@@ -155,7 +155,7 @@ def _expected_variances(first: Floats, omega: Floats, persistence: Floats, horiz
 
 @cache
 def _search(spec: Spec) -> tuple[Floats, Floats, Floats]:
-    """The starts, with a spare first row for a warm one, and the bounds. Unused parameters are held at zero."""
+    """The starts, with a spare last row for a warm one, and the bounds. Unused parameters are held at zero."""
     gjr, student = spec.variance == "gjr", spec.innovations == "t"
     starts = [
         (0, (1 - reaction) * (1 - memory), memory, reaction * (1 + gjr / 2), reaction * gjr / 2, FIRST_TAIL * student)
@@ -163,7 +163,7 @@ def _search(spec: Spec) -> tuple[Floats, Floats, Floats]:
     ]
     lower = [-10, 1e-8, 0, 0, 0, LEAST_TAIL * student]
     upper = [10, 100, 1 - 1e-6, 0.9999, 0.9999 * gjr, MOST_TAIL * student]
-    return np.array([_CONSTANT, *starts]), np.array(lower), np.array(upper)
+    return np.array([*starts, _CONSTANT]), np.array(lower), np.array(upper)
 
 
 def _backcast(series: Floats) -> float:

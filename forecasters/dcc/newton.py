@@ -25,15 +25,15 @@ def maximise(
 ) -> tuple[Floats, float, bool]:
     """The highest peak reached from the rows of `starts`, its log-likelihood, and whether that climb converged.
 
-    `warm` says that the first start is the last refit's answer. The other starts are still climbed, so a warm
-    start cannot trap the fit, but a climb is dropped once it is heading for a peak that is already known.
+    `warm` says that the last start is an earlier answer, and so is near a peak. As it comes last, it can only
+    improve on a cold fit. A climb is dropped once it is heading for a peak that is already known.
     """
     count, size = starts.shape
     peaks, heights, information = np.empty((count, size)), np.empty(count), np.empty((size, size))
     trial, step, score = np.empty(size), np.empty(size), np.empty(size)
     best, converged = 0, False
     for start in range(count):
-        x, near, done = peaks[start], warm and start == 0, False
+        x, near, done = peaks[start], warm and start == count - 1, False
         _move(starts[start], starts[start], 0.0, lower, upper, x)
         value, slope, length = -np.inf, 0.0, 0.0
         for evaluation in range(_MOST_EVALUATIONS):
