@@ -5,7 +5,7 @@ import pytest
 import riskwalk as rw
 from riskwalk.reports.comparison import forecast_table, overfitting, pairwise, performance_table, spa_table, var_table
 from riskwalk.reports.stats.performance import sharpe
-from riskwalk.reports.validation import validate_var
+from riskwalk.reports.stats.sharpe_intervals import sharpe_errors
 
 pytestmark = pytest.mark.filterwarnings("error")
 DATES = pd.bdate_range("2000-01-03", periods=8000)
@@ -105,7 +105,8 @@ def test_performance_counts_identical_books_once():
     for book in table.itertuples():
         own = daily[(daily["forecaster"] == book.forecaster) & (daily["strategy"] == book.strategy)]
         assert book.sharpe_low < book.sharpe == pytest.approx(sharpe(own["net_return"], 252, 0.02))
-        assert book.sharpe_high - book.sharpe == pytest.approx(1.96 * (252 / 1000) ** 0.5, rel=0.2)
+        alone = sharpe_errors(own[["net_return"]].to_numpy() - (1.02 ** (1 / 252) - 1))
+        assert book.sharpe_high - book.sharpe == pytest.approx(252**0.5 * alone.margin[0])
     assert table.loc[0, ["forecaster", "strategy", "difference", "trials"]].tolist() == ["skilled", "active", 0, 3]
     assert (table["p_difference"][1:] < 0.01).all() and (table["difference_high"][1:] < 0).all()
     assert len(table[table["strategy"] == "equal-weight"].drop(columns="forecaster").drop_duplicates()) == 1
@@ -128,7 +129,7 @@ def test_var_table_is_validate_var_on_common_origins_with_gaps_kept():
     assert len(table) == 4
     for row in table.itertuples():
         own = risk.query("forecaster == @row.forecaster and method == 'normal' and horizon == @row.horizon")
-        alone = validate_var(own["pnl"].mask(gap), own["var"], 0.99, row.horizon, es=own["es"])
+        alone = rw.validate_var(own["pnl"].mask(gap), own["var"], 0.99, row.horizon, es=own["es"])
         for name in ("observations", "breaches", "p_coverage", "p_independence", "p_es", "fz0_loss"):
             assert getattr(row, name) == pytest.approx(getattr(alone, name), nan_ok=True)
     assert list(table["p_coverage"] < 0.01) == list(table["forecaster"] == "narrow")

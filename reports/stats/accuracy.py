@@ -15,8 +15,8 @@ from scipy.special import ndtri, stdtr, stdtrit
 from ...engine.arrays import Floats
 from .columns import distinct, rounding
 
-_FEWEST_WAVES, _FEWEST_CHOSEN = 4, 8
-_DRAWS = 1000
+_FEWEST_HORIZONS, _FEWEST_ORIGINS, _FEWEST_WAVES = 16, 30, 5
+_DRAWS, _BOOTSTRAP_ROWS = 1000, 200
 
 
 class Difference(NamedTuple):
@@ -55,7 +55,7 @@ def confidence_set(losses: Floats, horizon: int, seed: int = 0) -> Floats:
     if len(leaders) > 1:
         from arch.bootstrap import MCS
 
-        widened = _widened(condensed[:, leaders], len(leaders) * (len(leaders) - 1))
+        widened = _for_bootstrap(condensed[:, leaders], len(leaders) * (len(leaders) - 1))
         test = MCS(widened, 0.05, _DRAWS, block_size=1, bootstrap="circular", seed=seed)
         test.compute()
         p = test.pvalues["Pvalue"].sort_index().to_numpy()
@@ -78,8 +78,8 @@ def superior_ability(benchmark: Floats, rivals: Floats, horizon: int, seed: int 
         return 1.0
     from arch.bootstrap import SPA
 
-    widened = _widened(gains[:, ~steady] / spread[~steady], int((~steady).sum()))
-    test = SPA(np.zeros(waves + 1), -widened, 1, _DRAWS, "circular", studentize=False, seed=seed)
+    widened = _for_bootstrap(gains[:, ~steady] / spread[~steady], int((~steady).sum()))
+    test = SPA(np.zeros(len(widened)), -widened, 1, _DRAWS, "circular", studentize=False, seed=seed)
     test.compute()
     return float(test.pvalues["consistent"])
 
@@ -87,19 +87,20 @@ def superior_ability(benchmark: Floats, rivals: Floats, horizon: int, seed: int 
 def choose_waves(losses: Floats, horizon: int) -> int:
     """How many cosine waves are slow enough to be free of the losses' dependence, or 0 if too few are.
 
-    The count starts at min(0.4 n^(2/3), n / (4 horizon)), and falls while the condensed differences between
+    The count starts at min(0.4 n^(2/3), n / (6 horizon)), and falls while the condensed differences between
     the columns are still autocorrelated: a model's edge often lasts for months, far beyond the overlap.
     """
-    waves = int(min(0.4 * len(losses) ** (2 / 3), len(losses) / (4 * horizon)))
-    if waves < _FEWEST_WAVES or losses.shape[1] < 2:
+    origins, models = losses.shape
+    if origins < max(_FEWEST_ORIGINS, _FEWEST_HORIZONS * horizon) or models < 2:
         return 0
+    waves = max(4, int(min(0.4 * origins ** (2 / 3), origins / (6 * horizon))))
     spectrum = dct(losses - losses.mean(axis=1, keepdims=True), axis=0, norm="ortho")[1 : waves + 1]
-    power = spectrum[:, np.abs(spectrum).max(axis=0) > rounding(losses) * math.sqrt(len(losses))] ** 2
-    while power.size and waves > _FEWEST_CHOSEN:
+    power = spectrum[:, np.abs(spectrum).max(axis=0) > rounding(losses) * math.sqrt(origins)] ** 2
+    while power.size and waves > _FEWEST_WAVES:
         lag_one = np.cos(np.pi * np.arange(1, waves + 1) / (waves + 1))
-        if np.mean(lag_one @ power[:waves] / np.maximum(power[:waves].sum(axis=0), np.finfo(float).tiny)) < 0.1:
+        if np.mean(lag_one @ power[:waves] / np.maximum(power[:waves].sum(axis=0), np.finfo(float).tiny)) < 0.05:
             break
-        waves = max(_FEWEST_CHOSEN, waves * 2 // 3)
+        waves = max(_FEWEST_WAVES, waves * 2 // 3)
     return waves
 
 
@@ -109,7 +110,13 @@ def condense(values: Floats, waves: int) -> Floats:
     return idct(spectrum, axis=0, norm="ortho") * math.sqrt((waves + 1) / len(values))
 
 
-def _widened(values: Floats, comparisons: int) -> Floats:
-    """Spread the rows so that the bootstrap, which takes their variance as known, has Student's 5% point."""
+def _for_bootstrap(values: Floats, comparisons: int) -> Floats:
+    """Rows with the same means, whose bootstrap has Student's 5% point for the largest of so many comparisons.
+
+    A bootstrap takes the variance of its rows as known, so they are spread out. They are also repeated, as the
+    mean of a few resampled rows has thinner tails than a normal.
+    """
     tail, rows, means = 0.05 / comparisons, len(values), values.mean(axis=0)
-    return means + (values - means) * stdtrit(rows - 1, tail) / ndtri(tail) * math.sqrt(rows / (rows - 1))
+    copies = math.ceil(_BOOTSTRAP_ROWS / rows)
+    spread = stdtrit(rows - 1, tail) / ndtri(tail) * math.sqrt(copies * rows / (rows - 1))
+    return np.tile(means + (values - means) * spread, (copies, 1))

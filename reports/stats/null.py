@@ -5,7 +5,7 @@ distribution of a total over any set of origins is then the convolution of its d
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -30,26 +30,27 @@ class Null:
     def counts(self, days: Ints, rate: float) -> Floats:
         """The probabilities of 0, 1, ... breaches at the origins `days`, each breached with probability `rate`."""
         size = 1 << len(days).bit_length()
-        return self._convolve(days, np.ones(self._breaches(rate)), size, size - 1)
+        return self._convolve(days, rate, size, size - 1, np.ones_like)
 
     def excess_p(self, days: Ints, rate: float, total: float) -> float:
         """The chance that the losses beyond VaR add up to `total` or more, in units of their mean ES - VaR."""
-        breaches = self._breaches(rate)
-        excess = self._sums[breaches] - self._sums[:breaches]
         steps = max(512, 1 << (len(days) // 8).bit_length())
         step = max(total, rate * len(days)) / steps
-        reached = round(total / step)
-        return float(self._convolve(days, excess / (excess.mean() * step), 8 * steps, steps)[reached:].sum())
+        chances = self._convolve(days, rate, 8 * steps, steps, lambda excess: excess / (excess.mean() * step))
+        return float(chances[round(total / step) :].sum())
 
-    def _breaches(self, rate: float) -> int:
-        return int(np.clip(round(rate * self._stretches * self._length), 1, len(self._sums) - 1))
+    def _convolve(self, days: Ints, rate: float, size: int, cap: int, weigh: Callable[[Floats], Floats]) -> Floats:
+        """The distribution on 0..size-1 of the sum of weigh(loss - VaR) over breaches, at most `cap` a stretch.
 
-    def _convolve(self, days: Ints, weights: Floats, size: int, cap: int) -> Floats:
-        """The distribution on 0..size-1 of the sum over `days` of each breach's weight, at most `cap` a stretch."""
-        stretch, day = self._stretch[: len(weights)], self._day[: len(weights)]
+        VaR is set anew for each pattern of days, so that simulation error cannot shift the expected count.
+        """
         spectrum = np.ones(size // 2 + 1, complex)
+        candidates = self._day[: self._length * (50 + round(1.5 * rate * self._stretches))]
         for counted, repeats in self._patterns(days):
-            totals = np.bincount(stretch, weights * counted[day], self._stretches)
+            breaches = max(1, round(rate * self._stretches * int(counted.sum())))
+            worst = np.flatnonzero(counted[candidates])[: breaches + 1]
+            weights = weigh(self._sums[worst[-1]] - self._sums[worst[:-1]])
+            totals = np.bincount(self._stretch[worst[:-1]], weights, self._stretches)
             shares = np.bincount(np.minimum(totals.round().astype(int), cap)) / self._stretches
             spectrum *= np.fft.rfft(shares, size) ** repeats
         return np.maximum(np.fft.irfft(spectrum, size), 0)
@@ -59,7 +60,7 @@ class Null:
         stretch, day = np.divmod(days - days[0], self._length)
         counted = np.zeros((stretch[-1] + 1, self._length), bool)
         counted[stretch, day] = True
-        for pattern, repeats in Counter(row.tobytes() for row in counted).items():
+        for pattern, repeats in Counter(row.tobytes() for row in counted if row.any()).items():
             yield np.frombuffer(pattern, bool), repeats
 
 

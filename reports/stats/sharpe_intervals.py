@@ -7,7 +7,7 @@ import numpy as np
 
 from ...engine.arrays import Floats
 
-FEWEST_DAYS = 30
+_FEWEST_DAYS = 30
 
 
 class SharpeErrors(NamedTuple):
@@ -23,11 +23,14 @@ class SharpeErrors(NamedTuple):
 
 
 def sharpe_errors(excess: Floats, confidence: float = 0.95, seed: int = 0, draws: int = 1000) -> SharpeErrors:
-    """For days x books excess returns that all vary. Blocks are n^(1/3) days long and the same for every book."""
+    """For days x books excess returns that all vary. The same blocks of days are drawn for every book.
+
+    They are n^0.6 days long, as shorter ones miss lasting changes in volatility and give intervals that are too narrow.
+    """
     days, books = excess.shape
-    if days < FEWEST_DAYS or not books:
+    if days < _FEWEST_DAYS or not books:
         return SharpeErrors(np.full(books, np.nan), np.full((books, books), np.nan), np.full((books, books), np.nan))
-    length = round(days ** (1 / 3))
+    length = min(round(days**0.6), days // 8)
     blocks = days // length
     scaled = excess / excess.std(axis=0)
     centre = scaled.mean(axis=0)
