@@ -4,32 +4,39 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Labels, frozen
+from ..errors import InputError
 from . import cells
 from .matching import positions
 from .tables import ASSET_HEADERS, Table
 
-SOURCE_HEADERS, TARGET_HEADERS = ("source", "from", "src"), ("target", "to", "dst")
-RELATION_HEADERS = ("relation", "type", "relationtype")
-START_HEADERS, END_HEADERS = ("start", "startdate", "since"), ("end", "enddate", "until")
-GROUP_HEADERS = ("group", "industry", "sector")
+_SOURCE_HEADERS, _TARGET_HEADERS = ("source", "src", "from"), ("target", "dst", "to")
+_RELATION_HEADERS = ("relation", "type", "relationtype", "relationship")
+_START_HEADERS = ("start", "startdate", "since", "validfrom", "date", "from")
+_END_HEADERS = ("end", "enddate", "until", "validto", "to")
+EDGE_HEADERS = _SOURCE_HEADERS + _TARGET_HEADERS + _RELATION_HEADERS + _START_HEADERS + _END_HEADERS
+GROUP_HEADERS = ("group", "industry", "sector", "gicssector")
 
 
 def relations_from(table: Table, assets: Labels, dayfirst: bool | None, notes: list[str]) -> pd.DataFrame:
     """Directed edges between assets that have prices, sorted, with every optional column filled in."""
-    source, target = (positions(table, table.need(side), assets, notes) for side in (SOURCE_HEADERS, TARGET_HEADERS))
+    sides = [table.need(_SOURCE_HEADERS), table.need(_TARGET_HEADERS)]
+    for side in sides:
+        table.refuse(cells.labels(table, side)[0] < 0, side, "needs an asset's name. Fill it in or remove the row.")
+    source, target = (positions(table, side, assets, notes) for side in sides)
+    rest = Table(table.frame.drop(columns=sides), table.name)
     edges = pd.DataFrame({"source": assets[source], "target": assets[target], "relation": "related", "weight": 1.0})
-    if (column := table.find(RELATION_HEADERS)) is not None:
-        edges["relation"] = pd.Series(cells.texts(table, column)).fillna("related")
-    if (column := table.find(("weight", "strength"))) is not None:
-        edges["weight"] = np.nan_to_num(cells.numbers(table, [column])[:, 0], nan=1.0)
-        table.refuse(edges["weight"] < 0, column, "is negative. Give opposite links their own relation instead.")
-    for name, headers in (("start", START_HEADERS), ("end", END_HEADERS)):
-        column = table.find(headers)
-        empty = pd.DatetimeIndex([pd.NaT] * len(edges), dtype="datetime64[ns]")
-        edges[name] = empty if column is None else cells.dates(table, column, dayfirst, required=False)
-    if column is not None:
-        table.refuse(edges["end"] < edges["start"], column, "is before the edge's start. Correct one of them.")
+    if (column := rest.find(_RELATION_HEADERS)) is not None:
+        edges["relation"] = pd.Series(cells.categories(rest, column)).fillna("related").astype(str)
+    if (weight := rest.find(("weight", "strength"))) is not None:
+        edges["weight"] = np.nan_to_num(cells.numbers(rest, [weight])[:, 0], nan=1.0)
+        table.refuse(edges["weight"] < 0, weight, "is negative. Give opposite links their own relation instead.")
+    edges["start"], edges["end"] = _spans(rest, dayfirst)
+    if weight is not None:
+        clashes = edges.duplicated(edges.columns.drop("weight")) & ~edges.duplicated() & (source >= 0) & (target >= 0)
+        table.refuse(clashes, weight, "is a second weight for the same edge and dates. Keep one.")
     edges = edges[(source >= 0) & (target >= 0)].drop_duplicates()
+    if edges.empty:
+        raise InputError(f"{table.name} has no edge between two assets with prices. Use the same names in both.")
     if undated := int(edges["start"].isna().sum()):
         notes.append(
             f"{undated:,} of {len(edges):,} relations have no start date and are taken as always known. "
@@ -38,13 +45,30 @@ def relations_from(table: Table, assets: Labels, dayfirst: bool | None, notes: l
     return edges.sort_values(["relation", "source", "target", "start", "weight", "end"], ignore_index=True)
 
 
+def _spans(table: Table, dayfirst: bool | None) -> tuple[pd.DatetimeIndex, pd.DatetimeIndex]:
+    """Each edge's start and end, NaT where there is none. An end in the year 9999 is none."""
+    start = end = pd.DatetimeIndex([pd.NaT] * len(table.frame), dtype="datetime64[ns]")
+    if (column := table.find(_START_HEADERS)) is not None:
+        start = cells.dates(table, column, dayfirst, required=False)
+    if (column := table.find(_END_HEADERS)) is not None:
+        ends = table.frame[column]
+        never = ends.astype("string").str.contains(r"^9999|[-/. ]9999\b(?:$| )", na=False).to_numpy(bool)
+        end = cells.dates(table.assign(column, ends.mask(never)), column, dayfirst, required=False)
+        table.refuse(end < start, column, "is before the edge's start. Correct one of them.")
+    return start, end
+
+
 def groups_from(table: Table, assets: Labels, notes: list[str]) -> Labels:
     """One group per asset, None where the table gives none."""
     asset_column = table.find(ASSET_HEADERS) or table.frame.columns[0]
+    if asset_column in assets:
+        raise InputError(f"{table.name} has the asset {asset_column} for a header. Add a first row: ticker,group.")
     spare = [column for column in table.frame.columns if column != asset_column]
     column = spare[0] if len(spare) == 1 else table.need(GROUP_HEADERS)
-    at, names = positions(table, asset_column, assets, notes), cells.texts(table, column)
+    at, names = positions(table, asset_column, assets, notes), cells.categories(table, column)
     given = (at >= 0) & pd.notna(names)
+    if not given.any():
+        raise InputError(f"{table.name}, column '{column}' gives no asset a group. Fill it in or leave groups out.")
     groups = np.full(len(assets), None, object)
     groups[at[given]] = names[given]
     table.refuse(given & (groups[at] != names), column, "is not the only group of its asset. Keep one per asset.")

@@ -11,8 +11,8 @@ from .tables import Table
 def positions(table: Table, column: str, assets: Labels, notes: list[str], *, must_match: bool = True) -> Ints:
     """Each row's column in the market, or -1. Letter case counts only where two assets differ by it."""
     codes, names = cells.labels(table, column)
-    known = {name.casefold(): at for at, name in enumerate(assets)} | {name: at for at, name in enumerate(assets)}
-    found = np.array([known.get(name, known.get(name.casefold(), -1)) for name in names], int)
+    known = {cells.gist(name): at for at, name in enumerate(assets)} | {name: at for at, name in enumerate(assets)}
+    found = np.array([known.get(name, known.get(cells.gist(name), -1)) for name in names], int)
     if must_match and not (found >= 0).any():
         raise InputError(
             f"{table.name}, column '{column}': none of its names ({some(names, 4)}) is among the assets "

@@ -3,24 +3,32 @@
 import csv
 import os
 import re
-from collections import Counter
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..arrays import Bools
 from ..errors import InputError, some
+from .delimited import read_delimited
 
-Source = str | os.PathLike[str] | pd.DataFrame | pd.Series
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pd.Series
 
 DATE_HEADERS = ("date", "datetime", "timestamp", "tradedate", "day", "time")
-ASSET_HEADERS = ("ticker", "symbol", "asset", "stock", "security", "instrument", "permno", "id")
-_SEPARATORS = ",;\t|"
-_HEAD_LINES = 60
+ASSET_HEADERS = ("ticker", "symbol", "asset", "stock", "security", "instrument", "permno", "ric", "isin", "code", "id")
+#: How the header of a column without one begins.
+UNNAMED = "Unnamed: "
+
+
+def clean_name(name: object) -> str:
+    """A name in Unicode's plain form, with single spaces and no invisible characters. 7.0 gives '7'."""
+    text = unicodedata.normalize("NFKC", str(int(name) if isinstance(name, float) and name.is_integer() else name))
+    return " ".join(re.sub("[\0\u200b\ufeff]", "", text).split())
 
 
 def key(header: object) -> str:
@@ -56,8 +64,12 @@ class Table:
         if marks.any():
             at = int(marks.argmax())
             cell = self.frame[column].iloc[at]
-            shown = "the empty cell" if pd.isna(cell) else repr(str(cell)[:60])
+            shown = "the empty cell" if pd.isna(cell) is True else repr(str(cell)[:60])
             raise InputError(f"{self.name}, row {self.frame.index[at]}, column '{column}': {shown} {problem}")
+
+    def assign(self, column: str, cells: object) -> "Table":
+        """The table with `cells` in `column`."""
+        return replace(self, frame=self.frame.assign(**{column: cells}))
 
     def where(self, keep: Bools | pd.Series) -> "Table":
         """The rows marked `keep`."""
@@ -76,73 +88,32 @@ def read_table(source: Source, what: str, text_headers: tuple[str, ...]) -> Tabl
     try:
         if path.suffix.lower() in (".parquet", ".pq"):
             return _from_frame(pd.read_parquet(path), str(path))
-        return _from_csv(path, text_headers)
+        return _tidy(read_delimited(path, lambda header: key(header) in text_headers), str(path))
     except InputError:
         raise
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or as Parquet.") from None
-    except (OSError, ValueError, csv.Error) as error:
+    except (OSError, ValueError, csv.Error, pa.ArrowException) as error:
         raise InputError(f"{path} cannot be read: {str(error).strip()}") from None
 
 
 def _from_frame(frame: pd.DataFrame, name: str) -> Table:
-    _refuse_repeats(frame.columns, name)
+    if frame.columns.nlevels > 1:
+        raise InputError(f"{name} has {frame.columns.nlevels} rows of headers. Select one, as in frame['Close'].")
     if not (pd.api.types.is_integer_dtype(frame.index) and frame.index.name is None):
         levels = [level for level in frame.index.names if level is None or level not in frame.columns]
-        frame = frame.reset_index(drop=not levels)
-    return _without_blanks(frame.rename(columns=str).set_axis(pd.RangeIndex(1, len(frame) + 1)), name)
+        frame = frame.reset_index(drop=not levels, allow_duplicates=True)
+    return _tidy(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), name)
 
 
-def _from_csv(path: Path, text_headers: tuple[str, ...]) -> Table:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        head = list(islice(file, _HEAD_LINES))
-    separator, skip, headers = _find_header(head, text_headers, path)
-    _refuse_repeats(pd.Index([header for header in headers if header]), str(path))
-    names = [header or f"Unnamed: {at}" for at, header in enumerate(headers)]
-    frame = pd.read_csv(
-        path,
-        sep=separator,
-        encoding="utf-8-sig",
-        skiprows=skip + 1,
-        names=names,
-        index_col=False,
-        dtype={name: str for at, name in enumerate(names) if at == 0 or key(name) in text_headers},
-        keep_default_na=False,
-        na_values=[""],
-        skip_blank_lines=False,
-        skipinitialspace=True,
-        low_memory=False,
-    )
-    unused = [name for name in names if name.startswith("Unnamed: ") and frame[name].isna().all()]
-    return _without_blanks(frame.drop(columns=unused).set_axis(frame.index + skip + 2), str(path))
-
-
-def _find_header(head: list[str], known: tuple[str, ...], path: Path) -> tuple[str, int, list[str]]:
-    """The separator, the rows above the header, and the header: the first row as wide as the data."""
-    best: tuple[tuple[int, int], str, int, list[str]] | None = None
-    for separator in _SEPARATORS:
-        rows = [[cell.strip() for cell in row] for row in csv.reader(head, delimiter=separator)]
-        filled = [(at, row) for at, row in enumerate(rows) if any(row[1:])]
-        if not filled:
-            continue
-        width, count = Counter(len(row) for _, row in reversed(filled)).most_common(1)[0]
-        named = [(at, row) for at, row in filled if any(key(cell) in known for cell in row)]
-        wide = [(at, row) for at, row in named or filled if len(row) >= width - 1]
-        at, row = max(wide[:3] or filled[:1], key=lambda found: sum(map(bool, found[1])) if named else 0)
-        rank = (bool(named) + (len(row) == width), count)
-        if best is None or rank > best[0]:
-            best = (rank, separator, at, row)
-    if best is None:
-        raise InputError(f"{path} holds no table: it needs a header and at least two columns.")
-    return best[1:]
-
-
-def _refuse_repeats(columns: pd.Index, name: str) -> None:
-    if columns.has_duplicates:
-        raise InputError(f"{name} has two columns named {some(columns[columns.duplicated()])}. Keep one.")
-
-
-def _without_blanks(frame: pd.DataFrame, name: str) -> Table:
+def _tidy(frame: pd.DataFrame, name: str) -> Table:
+    """With clean, distinct headers, and without empty rows and nameless empty columns."""
+    headers = pd.Index([clean_name(header) or f"{UNNAMED}{at}" for at, header in enumerate(frame.columns)], object)
+    if headers.has_duplicates:
+        raise InputError(f"{name} has two columns named {some(headers[headers.duplicated()])}. Keep one.")
+    frame = frame.set_axis(headers, axis=1)
+    if unused := [header for header in headers if header.startswith(UNNAMED) and frame[header].isna().all()]:
+        frame = frame.drop(columns=unused)
     if frame.size and frame.iloc[:, 0].hasnans:
         frame = frame.dropna(how="all")
     if frame.empty:

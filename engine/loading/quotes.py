@@ -1,0 +1,96 @@
+"""Quotes: prices or returns by date and asset, whatever the layout that they came in, and the Market they make."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Bools, Floats, Labels, frozen
+from ..errors import InputError, some
+from ..market import BAR_FIELDS, Market
+
+# The longest typical spacing in days of weekly, monthly, quarterly and yearly data.
+_FREQUENCIES = ((9, 52), (35, 12), (100, 4), (400, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Quotes:
+    """`values` holds adjusted prices or returns, as `kind` says. `fields` has any bar fields, and "delisting"."""
+
+    name: str
+    dates: pd.DatetimeIndex
+    assets: Labels
+    kind: str
+    values: Floats
+    fields: dict[str, Floats]
+
+
+def market_from(quotes: Quotes, notes: list[str]) -> Market:
+    """The returns, with each delisting return compounded into its day's, and the bars adjusted alike."""
+    ending = quotes.fields.get("delisting")
+    delisted = np.zeros(quotes.values.shape, bool) if ending is None else ~np.isnan(ending)
+    for day, column in np.argwhere(delisted[1:] & delisted[:-1])[:1]:
+        raise InputError(
+            f"{quotes.name}: {quotes.assets[column]} has a delisting return on {quotes.dates[day]:%Y-%m-%d} and again "
+            "on the next date. Give it on the day of the delisting, and leave the other cells empty, not 0."
+        )
+    returns = quotes.values if quotes.kind == "returns" else _returns(quotes.values, delisted)
+    if ending is not None:
+        returns = np.where(delisted, (1 + np.nan_to_num(returns)) * (1 + ending) - 1, returns)
+    quoted = ~np.isnan(returns)
+    # A date on which nothing has a return, such as the first of a price table, is not a trading day.
+    days = np.asarray(quoted.any(axis=1))
+    if not days.any():
+        raise InputError(f"{quotes.name} gives no returns. Each asset needs prices on at least two dates.")
+    if not quoted.any(axis=0).all():
+        notes.append(f"These assets have no returns: {some(quotes.assets[~quoted.any(axis=0)])}.")
+    if impossible := np.count_nonzero(returns < -1):
+        notes.append(f"{impossible:,} returns are below -100%. Returns are read as fractions: 0.01 is 1%.")
+    dates = quotes.dates[days].rename("date")
+    year = _periods_per_year(dates, quotes.name)
+    return Market(
+        dates, frozen(quotes.assets), frozen(returns[days]), frozen(delisted[days]), year, _bars(quotes, days)
+    )
+
+
+def _returns(prices: Floats, delisted: Bools) -> Floats:
+    """The change since the last price, however old. A name that comes back after a delisting starts afresh."""
+    returns, last = np.empty_like(prices), np.full(prices.shape[1], np.nan)
+    for day, (today, gone) in enumerate(zip(prices, delisted, strict=True)):
+        returns[day] = today / last - 1
+        np.copyto(last, today, where=~np.isnan(today))
+        last[gone] = np.nan
+    return returns
+
+
+def _bars(quotes: Quotes, days: Bools) -> dict[str, Floats]:
+    """Prices scaled so that the close moves with the returns. A price of 0 or less is missing."""
+    bars = {field: quotes.fields[field][days] for field in BAR_FIELDS if field in quotes.fields}
+    for field, panel in bars.items():
+        panel[panel < 0 if field == "volume" else panel <= 0] = np.nan
+    close = quotes.fields.get("close")
+    if quotes.kind == "prices" and close is None:
+        bars["close"] = quotes.values[days]
+    elif close is not None and close is not quotes.values:
+        adjusted = quotes.values[days] if quotes.kind == "prices" else _compounded(quotes.values[days], bars["close"])
+        factor = adjusted / bars["close"]
+        bars |= {field: bars[field] * factor for field in ("open", "high", "low") if field in bars}
+        bars["close"] = adjusted
+    return {field: frozen(bars[field]) for field in BAR_FIELDS if field in bars}
+
+
+def _compounded(returns: Floats, close: Floats) -> Floats:
+    """Each asset's first close, compounded by its later returns."""
+    growth = np.cumprod(np.where(returns > -1, 1 + returns, 1), axis=0)
+    first = np.argmax(~np.isnan(close), axis=0)[None]
+    return np.where(np.isnan(close), np.nan, growth * np.take_along_axis(close / growth, first, axis=0))
+
+
+def _periods_per_year(dates: pd.DatetimeIndex, name: str) -> int:
+    spacing = np.median(np.diff(dates.to_numpy()) / np.timedelta64(1, "D")) if len(dates) > 1 else 1
+    if spacing <= 4:
+        return 365 if np.bincount(dates.day_of_week, minlength=7).min() > len(dates) / 14 else 252
+    for longest, periods in _FREQUENCIES:
+        if spacing <= longest:
+            return periods if periods != 12 or spacing > 20 else round(365.25 / spacing)
+    raise InputError(f"The dates of {name} are {spacing:.0f} days apart. Give yearly data or finer.")
