@@ -1,5 +1,6 @@
 """The one place where a forecast is aligned, completed and checked."""
 
+from collections.abc import Sized
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -67,7 +68,7 @@ def align(forecast: object, assets: Labels) -> Parts:
 
 
 def labelled_vector(
-    part: object, assets: Labels, labels: object = None, what: str = "weights", absent: float = np.nan
+    part: object, assets: Labels, labels: Sized | None = None, what: str = "weights", absent: float = np.nan
 ) -> Floats:
     """A copy of a plug-in's number, array, Series or dict, with one entry for each of `assets`."""
     if isinstance(part, dict):
@@ -81,9 +82,9 @@ def labelled_vector(
     return values if labels is None else np.append(values, absent)[_positions(labels, assets)]
 
 
-def _expect_shape(shape: tuple[int, ...], labels: object, what: str) -> None:
-    if shape != np.shape(labels):  # type: ignore[arg-type]
-        raise ModelError(f"The {what} has shape {shape}, but there are {np.size(labels)} assets.")  # type: ignore[arg-type]
+def _expect_shape(shape: tuple[int, ...], labels: Sized, what: str) -> None:
+    if shape != (len(labels),):
+        raise ModelError(f"The {what} has shape {shape}, but there are {len(labels)} assets.")
 
 
 def _positions(labels: object, assets: Labels) -> Ints:
@@ -129,7 +130,7 @@ class Checker:
         assets = history.assets
         if len(usable) < len(assets) or not usable.all():
             parts = parts.only(parts.columns[usable])
-            self._name_the_missing(history, np.delete(np.where(gone, None, assets), parts.columns))
+            self._name_the_missing(history, set(assets[~gone]) - set(assets[parts.columns]))
             assets = frozen(assets[parts.columns])
             if not len(assets):
                 raise ModelError("No asset has a finite mean and a positive variance.")
@@ -144,8 +145,7 @@ class Checker:
         scores = mean if parts.scores is None else frozen(parts.scores)
         return FullForecast(history.origin, horizon, assets, frozen(parts.columns), mean, risk, scores, parts.dof)
 
-    def _name_the_missing(self, history: History, missing: Labels) -> None:
-        names = {name for name in missing if name is not None}
+    def _name_the_missing(self, history: History, names: set[str]) -> None:
         if fresh := sorted(names - self._aside):
             history.journal.failure("set-aside", f"{some(fresh)} set aside: no finite mean or positive variance.")
         self._aside = names

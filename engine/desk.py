@@ -73,4 +73,4 @@ class Desk:
 
     def _holdings(self, day: int, columns: Ints, assets: Labels, locked: Floats) -> Holdings:
         weights, tradable = self.book.weights.take(columns), self._clock.universe.tradable[day].take(columns)
-        return Holdings(assets, frozen(weights), frozen(tradable), 1 - float(locked.sum()), np.count_nonzero(locked))
+        return Holdings(assets, frozen(weights), frozen(tradable), 1 - float(locked.sum()), len(locked.nonzero()[0]))

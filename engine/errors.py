@@ -15,8 +15,9 @@ class ModelError(RuntimeError):
 def unknown(what: str, word: str, choices: Iterable[str]) -> InputError:
     """The error for a name that is not among `choices`, with the nearest one suggested."""
     names = sorted(choices)
-    nearest = get_close_matches(word.lower(), names, n=1, cutoff=0.55)
-    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    folded = {name.lower(): name for name in names}
+    nearest = get_close_matches(word.lower(), folded, n=1, cutoff=0.55)
+    hint = f" Did you mean '{folded[nearest[0]]}'?" if nearest else ""
     return InputError(f"Unknown {what} '{word}'.{hint} Choices: {', '.join(names) or 'none'}.")
 
 

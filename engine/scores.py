@@ -10,6 +10,7 @@ from numba import njit
 from .arrays import Floats, Ints
 from .forecast import FullForecast
 from .market import Market
+from .ranking import next_day_scores, rank_correlation
 
 ERRORS = ("rmse", "mae", "smape")
 PORTFOLIOS = ("equal", "random", "spread")
@@ -85,7 +86,8 @@ class Scorer:
             **dict(zip(_MATRIX_SCORES, self._matrix_scores[rows].T, strict=True)),
             **_errors("mean", mean, realised),
             **_errors("volatility", np.sqrt(variance), np.sqrt(spread)),
-            "rank_ic": _rank_correlation(scores, realised),
+            "rank_ic": rank_correlation(scores, realised),
+            **next_day_scores(scores, self._market.values[days + 1]),
         }
         return pd.DataFrame(columns)
 
@@ -141,11 +143,3 @@ def _errors(name: str, forecast: Floats, realised: Floats) -> dict[str, Floats]:
     relative = 2 * error / np.where(size == 0, 1, size)
     values = np.sqrt(np.nanmean(error**2, axis=1)), np.nanmean(error, axis=1), np.nanmean(relative, axis=1)
     return {f"{name}_{kind}": value for kind, value in zip(ERRORS, values, strict=True)}
-
-
-def _rank_correlation(scores: Floats, realised: Floats) -> Floats:
-    """Spearman's correlation within each row, NaN where either side is all ties."""
-    ranks = [pd.DataFrame(values).rank(axis=1).to_numpy() for values in (scores, realised)]
-    x, y = (np.nan_to_num(rank - np.nanmean(rank, axis=1, keepdims=True)) for rank in ranks)
-    with np.errstate(invalid="ignore"):
-        return (x * y).sum(axis=1) / np.sqrt((x * x).sum(axis=1) * (y * y).sum(axis=1))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from .arrays import Floats, Labels
+from .arrays import Bools, Floats, Labels
 from .book import Book
 from .journal import Failure, Journal
 from .var.tails import LEVELS
@@ -37,13 +37,13 @@ def of_book(
     tables = {
         "daily": pd.DataFrame({"date": dates[: len(held)], **book.daily()}),
         "weights": pd.DataFrame(weights, copy=False),
-        "risk": _risk_rows(list(risk), dates, held.any(axis=1)),
+        "risk": _risk_rows(list(risk), dates, np.count_nonzero(held, axis=1) > 0),
     }
     return {name: labelled(table, forecaster=forecaster, strategy=strategy) for name, table in tables.items()}
 
 
 def _risk_rows(
-    risk: list[tuple[str, int, Floats, Floats, Floats]], dates: pd.DatetimeIndex, invested: np.ndarray
+    risk: list[tuple[str, int, Floats, Floats, Floats]], dates: pd.DatetimeIndex, invested: Bools
 ) -> pd.DataFrame:
     methods, horizons, *series = zip(*risk, strict=True)
     var, es, pnl = (np.array(values) for values in series)

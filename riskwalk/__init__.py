@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .engine.loading.load import load_market as load_market
     from .engine.market import Market as Market
     from .explaining import relevant_news as relevant_news
+    from .reports.validation import VarValidation as VarValidation
     from .reports.validation import validate_var as validate_var
     from .run import Run as Run
     from .run import open_run as open_run
@@ -40,6 +41,7 @@ _MODULES = {
     "Run": "run",
     "Setup": "engine.history",
     "Strategy": "engine.contracts",
+    "VarValidation": "reports.validation",
     "backtest": "backtesting",
     "load_market": "engine.loading.load",
     "open_run": "run",

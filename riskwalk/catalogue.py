@@ -11,6 +11,7 @@ FORECASTERS = {
     "factor": ("factor:Factor", "Statistical factors, and industry factors where groups are given"),
     "har": ("har:HAR", "Heterogeneous autoregression of each variance"),
     "estimator": ("estimator:Estimator", "Any skfolio or scikit-learn covariance estimator"),
+    "glam": ("glam:GLAM", "Neural: prices, untagged news and a company graph, as a correction to blend"),
 }
 
 STRATEGIES = {

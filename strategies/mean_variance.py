@@ -31,11 +31,11 @@ class MinVariance(Strategy):
         self._program = BudgetProgram()
 
     def target(self, forecast: FullForecast, book: Holdings, history: History) -> Floats:
-        if conflict := self._conflict(np.count_nonzero(book.tradable), book.budget):
+        if conflict := self._conflict(int(book.tradable.sum()), book.budget):
             raise ModelError(conflict)
         lower = np.where(book.tradable, self._lowest, book.weights)
         upper = np.where(book.tradable, self._highest, book.weights)
-        total = book.budget + book.weights @ ~book.tradable
+        total = book.budget + float(book.weights @ ~book.tradable)
         return self._program.solve(forecast.risk, self._reward(forecast), lower, upper, total)
 
     def _reward(self, forecast: FullForecast) -> Floats:
@@ -45,11 +45,9 @@ class MinVariance(Strategy):
         if not size:
             return "No asset has a quote."
         if size * self._highest < budget - 1e-9:
-            return f"max_weight={self.max_weight} cannot fill the book with {size} assets. Raise it to {budget / size:.4g}."
+            return f"max_weight={self.max_weight} is too low for {size} assets. Raise it to {budget / size:.4g}."
         if size * self._lowest > budget + 1e-9:
-            return (
-                f"min_weight={self.min_weight} overfills the book with {size} assets. Lower it to {budget / size:.4g}."
-            )
+            return f"min_weight={self.min_weight} is too high for {size} assets. Lower it to {budget / size:.4g}."
         return None
 
 

@@ -45,7 +45,7 @@ class BudgetProgram:
     def _interior_point(self, risk: Covariance, reward: Floats, lower: Floats, upper: Floats, total: float) -> Floats:
         import piqp
 
-        size, scale = len(reward), 1 / np.median(risk.variances)
+        size, scale = len(reward), 1 / float(np.median(risk.variances))
         if isinstance(risk, FactorCovariance):
             make, shape, data = piqp.SparseSolver, risk.loadings.shape, _factor_data(risk, scale)
         else:

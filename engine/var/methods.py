@@ -43,6 +43,7 @@ def book_risk(
             bias = volatility_bias(errors)
         for method in methods:
             centre, scale = mean, deviation
+            tail: Tail | Floats
             if method == "normal":
                 tail = tails.normal(origins)
             elif method == DEFAULT_METHOD:

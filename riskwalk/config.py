@@ -1,0 +1,57 @@
+"""A run described by a TOML file, by flags, or by both."""
+
+import inspect
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from .backtesting import backtest
+from .engine.errors import InputError, unknown
+from .engine.loading.load import load_market
+
+_DATA_KEYS = tuple(inspect.signature(load_market).parameters)
+_RUN_KEYS = tuple(key for key in inspect.signature(backtest).parameters if key != "market")
+_PATH_KEYS = ("prices", "news", "relations", "groups", "out")
+_MODEL_KEYS = ("forecasters", "strategies", "partner")
+
+
+def resolve(source: Path, flags: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The arguments of `load_market` and of `backtest`. `source` is a price file or a config, which flags override."""
+    values = _read(source) if source.suffix.lower() == ".toml" else {"prices": source}
+    values |= {key: value for key, value in flags.items() if value is not None and value not in ([], ())}
+    return {key: values[key] for key in _DATA_KEYS if key in values}, {
+        key: values[key] for key in _RUN_KEYS if key in values
+    }
+
+
+def _read(path: Path) -> dict[str, Any]:
+    """The file's settings, with its relative paths taken from its own folder."""
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"The config {path} cannot be read: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    for key, value in values.items():
+        if key not in _DATA_KEYS + _RUN_KEYS:
+            raise unknown(f"setting in {path}:", key, _DATA_KEYS + _RUN_KEYS)
+        if key in _PATH_KEYS:
+            if not isinstance(value, str):
+                raise InputError(f'{path}: {key} must be a path in quotes, such as {key} = "data/{key}".')
+            values[key] = path.parent / Path(value).expanduser()
+        elif key in _MODEL_KEYS:
+            values[key] = _models(value, key, path)
+    if "prices" not in values:
+        raise InputError(f'{path} names no prices. Add a line such as prices = "prices.csv".')
+    return values
+
+
+def _models(value: object, key: str, path: Path) -> object:
+    if isinstance(value, list) and key != "partner":
+        return [_models(each, key, path) for each in value]
+    if isinstance(value, dict) and key != "partner":
+        return {name: _models(each, key, path) for name, each in value.items()}
+    if not isinstance(value, str):
+        raise InputError(f'{path}: each model under {key} must be a string, such as "name:key=value".')
+    return str(path.parent / value) if re.match(r"[^=~]+\.py:", value) else value

@@ -1,0 +1,32 @@
+"""The data and the settings of `riskwalk demo`."""
+
+from dataclasses import replace
+from typing import Any
+
+from .engine.generated import planted_market
+from .engine.loading.load import load_market
+from .engine.market import Market
+
+
+def stocks_demo() -> tuple[Market, dict[str, Any]]:
+    """The 20 real stocks that skfolio ships, over their last ten years."""
+    from skfolio.datasets import load_sp500_dataset
+
+    note = "These are 20 large US stocks that ship with skfolio. They were picked in hindsight, which flatters returns."
+    settings = {
+        "forecasters": ["blend", "dcc", "vector-ar", "ewma"],
+        "strategies": ["mean-variance", "min-variance", "top-k"],
+        "start": "2013-01-01",
+    }
+    return replace(load_market(load_sp500_dataset()), notes=(note,)), settings
+
+
+def news_demo() -> tuple[Market, dict[str, Any]]:
+    """A generated market in which news foretells volatility and a graph foretells correlation."""
+    glam = "glam:encoder=hashing"
+    settings = {
+        "forecasters": {"glam": glam, "glam-no-news": f"{glam},news=false", "blend": "blend", "ewma": "ewma"},
+        "strategies": ["min-variance", "mean-variance"],
+        "window": 600,
+    }
+    return planted_market(days=850)[0], settings
