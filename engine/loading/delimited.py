@@ -83,7 +83,7 @@ def _parse_plain(path: Path, layout: _Layout, text: list[bool]) -> pd.DataFrame 
     return frame if sound else None
 
 
-def _parse(source: Path | io.BytesIO, separator: str, skip: int, text: list[bool]) -> pd.DataFrame:
+def _parse(source: Path | pa.Buffer, separator: str, skip: int, text: list[bool]) -> pd.DataFrame:
     names = [str(at) for at in range(len(text))]
     words = pa.dictionary(pa.int32(), pa.string())
     table = pyarrow.csv.read_csv(
@@ -104,7 +104,7 @@ def _parse(source: Path | io.BytesIO, separator: str, skip: int, text: list[bool
     return frame
 
 
-def _squared(path: Path, layout: _Layout) -> io.BytesIO:
+def _squared(path: Path, layout: _Layout) -> pa.Buffer:
     """The rows under the header as strict CSV, with short rows filled out. Any doubt about a row is an error."""
     width, number, lengths = len(layout.headers), layout.above + 1, []
     out = io.StringIO()
@@ -128,4 +128,6 @@ def _squared(path: Path, layout: _Layout) -> io.BytesIO:
         ) from None
     if len(lengths) > 1 and 1 < lengths[-1] < width <= min(lengths[:-1]) and not content.endswith(("\r", "\n")):
         raise InputError(f"{path} ends in the middle of row {number}. Fetch the file again, or remove that row.")
-    return io.BytesIO((out.getvalue() or "\n").encode())
+    sink = pa.BufferOutputStream()
+    sink.write((out.getvalue() or "\n").encode())
+    return sink.getvalue()

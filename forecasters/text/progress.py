@@ -16,14 +16,14 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     Two bars cannot share a terminal, so a worker process, or a job under another rich display, prints one
     line instead.
     """
-    if total < _FEWEST_TEXTS or sys.stderr is None or not sys.stderr.isatty():
+    stream = getattr(sys.stderr, "rich_proxied_file", sys.stderr)
+    if total < _FEWEST_TEXTS or stream is None or not stream.isatty():
         yield lambda done: None
         return
     from rich.console import Console
-    from rich.file_proxy import FileProxy
     from rich.progress import MofNCompleteColumn, Progress
 
-    if isinstance(sys.stderr, FileProxy) or multiprocessing.parent_process() is not None:
+    if stream is not sys.stderr or multiprocessing.parent_process() is not None:
         print(f"{label}: {total:,} new texts, which are cached for later runs.", file=sys.stderr)
         yield lambda done: None
         return

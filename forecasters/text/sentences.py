@@ -14,6 +14,7 @@ from .cache import CachedEncoder, VectorCache, content_digest
 
 # Weights, settings and vocabularies: no code and no pickles.
 _MODEL_FILES = ("*.safetensors", "*.json", "*.txt", "*.model", "*.codes", "*.jinja")
+_PICKLES = {"pytorch_model.bin": "model.safetensors", "adapter_model.bin": "adapter_model.safetensors"}
 _TOKENS_A_BATCH = {"cpu": 512, "cuda": 16_384}
 _WAY_OUT = "or use encoder=hashing, which needs no download."
 
@@ -58,7 +59,7 @@ class SentenceEncoder(CachedEncoder):
         tokenize = getattr(model, "preprocess", None) or model.tokenize
         mask = tokenize(texts).get("attention_mask")
         lengths = np.ones(len(texts), int) if mask is None else mask.sum(1).numpy()
-        vectors = {}
+        vectors: dict[int, Floats] = {}
         for length in np.unique(lengths).tolist():
             rows = np.flatnonzero(lengths == length)
             batch = max(1, _TOKENS_A_BATCH[model.device.type] // max(1, length))
@@ -94,8 +95,8 @@ def _download(name: str, revision: str | None) -> Path:
 
 def _require_safetensors(folder: Path, name: str) -> None:
     """Each part of a model falls back on a pickle where it has no safetensors, so each must have them."""
-    pickled = [path for path in folder.rglob("pytorch_model*.bin") if not any(path.parent.glob("model*.safetensors"))]
-    if pickled or not any(folder.rglob("*.safetensors")):
+    safe = (path.with_name(twin).is_file() for pickle, twin in _PICKLES.items() for path in folder.rglob(pickle))
+    if not all(safe) or not any(folder.rglob("*.safetensors")):
         raise InputError(
             f"The encoder {name} does not have all its weights as safetensors, and other formats can run code. "
             f"Give a sentence-transformers model saved with safetensors, {_WAY_OUT}"
