@@ -9,7 +9,7 @@ import pandas as pd
 from ..engine.tables import Tables
 from ..engine.var.names import DEFAULT_METHOD
 from ..engine.var.tails import LEVELS
-from .stats.performance import annual_return, annual_volatility, max_drawdown, sharpe
+from .stats.performance import annual_return, annual_volatility, max_drawdown, sharpe, varies
 
 BOOK = ["forecaster", "strategy"]
 
@@ -28,12 +28,15 @@ def summarise(tables: Tables, manifest: Mapping[str, Any]) -> pd.DataFrame:
     failures, rows = tables["failures"], []
     for (forecaster, strategy), book in tables["daily"].groupby(BOOK, sort=False):
         returns = np.maximum(book["net_return"].to_numpy(), -1)
+        # A book that earns the same every day has no Sharpe ratio, although it earned less before it was bought.
+        traded = book["turnover"].to_numpy() > 0
+        risky = traded.any() and varies(returns[traded.argmax() + 1 :])
         its_own = failures["strategy"].isna() | (failures["strategy"] == strategy)
         rows.append(
             {
                 "forecaster": forecaster,
                 "strategy": strategy,
-                "sharpe": sharpe(returns, year, config["risk_free"]) if book["turnover"].any() else np.nan,
+                "sharpe": sharpe(returns, year, config["risk_free"]) if risky else np.nan,
                 "annual_return": annual_return(returns, year),
                 "annual_volatility": annual_volatility(returns, year),
                 "max_drawdown": max_drawdown(returns),

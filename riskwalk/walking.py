@@ -67,21 +67,18 @@ def walk(
         max_gap=max_gap,
     )
     name, model = registry.forecasters.resolve(forecaster)
-    return _forecasts(Clock(as_market(market), model, registry.forecasters.resolve(partner)[1], settings), name)
+    return forecasts(Clock(as_market(market), model, registry.forecasters.resolve(partner)[1], settings), name)
 
 
-def _forecasts(clock: Clock, name: str) -> Iterator[FullForecast]:
+def forecasts(clock: Clock, name: str) -> Iterator[FullForecast]:
+    """Step `clock` through its origins, turning the failures of the model `name` into warnings."""
+    failures = clock.journal.failures
     for day in clock.origins:
         with one_thread():
             clock.advance(day)
             forecast = clock.forecast(clock.setup.horizon)
-        warn_of_failures(clock, name)
+        for failure in failures:
+            warnings.warn(f"{name}, {failure.date:%Y-%m-%d}, {failure.kind}: {failure.cause}", FailureWarning, 2)
+        failures.clear()
         if forecast is not None:
             yield forecast
-
-
-def warn_of_failures(clock: Clock, name: str) -> None:
-    """Turn what the model `name` has recorded since the last call into warnings."""
-    for failure in clock.journal.failures:
-        warnings.warn(f"{name}, {failure.date:%Y-%m-%d}, {failure.kind}: {failure.cause}", FailureWarning, 3)
-    clock.journal.failures.clear()

@@ -90,7 +90,7 @@ def _correct(
 ) -> tuple[Floats, Ints] | None:
     """The optimum and its sides (-1 at the lower bound, 1 at the upper, 0 between), starting from a guess at them."""
     movable = lower < upper
-    sides = np.where(movable, sides, -1)
+    sides = np.where(movable, sides * np.isfinite(np.where(sides > 0, upper, lower)), -1)
     slack = _TOLERANCE * risk.variances.max()
     for _ in range(_MOST_GUESSES):
         free = np.flatnonzero(sides == 0)

@@ -21,8 +21,8 @@ def check_against_pandas(run, prices, cost, rate=0.0):
     returns = filled.pct_change().fillna(0)
     for (forecaster, strategy), daily in run.daily.groupby(["forecaster", "strategy"]):
         daily = daily.set_index("date")
-        mine = run.weights.query("forecaster == @forecaster and strategy == @strategy")
-        weights = mine.pivot(index="date", columns="asset", values="weight")
+        mine = f"forecaster == {forecaster!r} and strategy == {strategy!r}"
+        weights = run.weights.query(mine).pivot(index="date", columns="asset", values="weight")
         weights = weights.reindex(index=daily.index, columns=prices.columns).fillna(0)
         before, today = weights.shift().fillna(0), returns.loc[daily.index]
         gross = (before * today).sum(axis=1) + (1 - before.sum(axis=1)) * rate
@@ -30,7 +30,7 @@ def check_against_pandas(run, prices, cost, rate=0.0):
         net = (1 + gross) * (1 - cost * turnover) - 1
         expected = np.column_stack([gross, net, turnover, (1 + net).cumprod()])
         np.testing.assert_allclose(daily[["gross_return", "net_return", "turnover", "nav"]], expected, 0, 1e-9)
-        for horizon, risk in run.risk.query("forecaster == @forecaster and strategy == @strategy").groupby("horizon"):
+        for horizon, risk in run.risk.query(mine).groupby("horizon"):
             coming = (filled.shift(-horizon) / filled - 1).loc[daily.index]
             pnl = (weights * coming).sum(axis=1, min_count=1) + (1 - weights.sum(axis=1)) * ((1 + rate) ** horizon - 1)
             pnl = pnl.loc[risk["origin"]].to_numpy()

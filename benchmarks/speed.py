@@ -1,0 +1,12 @@
+"""Every benchmark against a peer, one after another. The first call installs the peers in benchmarks/.peers."""
+
+import os
+import subprocess
+import sys
+
+from harness import HERE, ONE_CORE
+
+if __name__ == "__main__":
+    for script in ("speed_backtest.py", "speed_dcc.py", "speed_blend.py"):
+        quick = [] if script == "speed_blend.py" else sys.argv[1:]
+        subprocess.run([sys.executable, HERE / script, *quick], check=True, env=os.environ | ONE_CORE)

@@ -1,0 +1,12 @@
+"""`riskwalk models`."""
+
+from typing import Annotated
+
+import typer
+
+
+def models(name: Annotated[str | None, typer.Argument(help="One model, to see its options.")] = None) -> None:
+    """List the forecasters and strategies, or describe one."""
+    from ..listing import describe, list_all
+
+    list_all() if name is None else describe(name)

@@ -1,0 +1,85 @@
+"""`riskwalk run` and `riskwalk demo`."""
+
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from . import flags
+
+
+def demo(
+    news: Annotated[bool, typer.Option("--news", help="Run GLAM on a generated market with news.")] = False,
+    out: flags.Out = None,
+    workers: flags.Workers = None,
+) -> None:
+    """Compare four forecasters on 20 real stocks, and write the report."""
+    from ..demo import news_demo, stocks_demo
+
+    market, settings = news_demo() if news else stocks_demo()
+    _backtest(market, settings | {"out": out, "workers": workers}, "riskwalk-demo")
+
+
+def run(
+    context: typer.Context,
+    source: Annotated[Path, typer.Argument(metavar="PRICES|CONFIG.toml", help="A price file or a config.")],
+    forecasters: Annotated[
+        list[str] | None,
+        flags.flag("Models", "name:key=value or file.py:Class. Repeat it. Default: blend.", "--forecaster", "-f"),
+    ] = None,
+    strategies: Annotated[
+        list[str] | None, flags.flag("Models", "Repeat it. Default: all four.", "--strategy", "-s")
+    ] = None,
+    partner: Annotated[str | None, flags.flag("Models", "Completes a partial forecast. Default: blend.")] = None,
+    var_methods: Annotated[
+        list[str] | None,
+        flags.flag("Models", "Repeat it, or give 'all'. Default: all but monte-carlo.", "--var-method"),
+    ] = None,
+    paths: Annotated[int | None, flags.flag("Models", "Monte Carlo paths. Default: 2000.")] = None,
+    news: flags.NewsFile = None,
+    relations: flags.Relations = None,
+    groups: flags.Groups = None,
+    kind: flags.Kind = None,
+    dayfirst: flags.DayFirst = None,
+    close: flags.Close = None,
+    timezone: flags.Zone = None,
+    horizon: flags.Horizon = None,
+    window: flags.Window = None,
+    refit_every: flags.RefitEvery = None,
+    start: flags.Start = None,
+    end: flags.End = None,
+    min_history: Annotated[
+        int | None, flags.flag("Timing", "Quotes that an asset needs. Default: half a year.")
+    ] = None,
+    max_gap: Annotated[
+        int | None, flags.flag("Timing", "Unquoted days before it is written off. Default: a month.")
+    ] = None,
+    rebalance_every: Annotated[
+        int | None, flags.flag("Trading", "Days between decisions. Default: the horizon.")
+    ] = None,
+    execution_lag: Annotated[int | None, flags.flag("Trading", "Days from decision to fill. Default: 1.")] = None,
+    cost_bps: Annotated[float | None, flags.flag("Trading", "Basis points of traded value. Default: 5.")] = None,
+    risk_free: Annotated[
+        float | None, flags.flag("Trading", "The annual rate on cash, such as 0.02. Default: 0.")
+    ] = None,
+    out: flags.Out = None,
+    workers: flags.Workers = None,
+    seed: flags.Seed = None,
+) -> None:
+    """Backtest forecasters and strategies on your prices. Flags override a config."""
+    from ..config import resolve
+    from ..engine.loading.load import load_market
+
+    data, settings = resolve(source, context.params)
+    _backtest(load_market(**data), settings, "riskwalk-run")
+
+
+def _backtest(market: Any, settings: dict[str, Any], stem: str) -> None:
+    from ..backtesting import backtest
+    from ..terminal import print_run
+
+    if settings.get("out") is None:
+        names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        settings["out"] = next(name for name in names if not Path(name).exists())
+    print_run(backtest(market, **settings))
