@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from arch import arch_model
+from arch.univariate import ConstantMean, arch_model
 from scipy.special import ndtr, stdtr
 
 from ...engine.arrays import Floats
@@ -71,14 +71,14 @@ class _Asset:
         result = _fit(quotes, **_PROCESSES[spec.variance], dist=law) if len(quotes) >= LEAST_QUOTES else None
         if result is None:
             self.fault = f"{spec.variance} could not be fitted, so it has a constant variance"
-            result = arch_model(quotes, vol="Constant", rescale=False).fix([0.0, 1.0])
+            result = ConstantMean(quotes, rescale=False).fix([0.0, 1.0])
         self._process, distribution = result.model.volatility, result.model.distribution
         parameters, stop = result.params.to_numpy(), 1 + self._process.num_params
         self.mean, self._parameters, self.row = parameters[0], parameters[1:stop], result.params.to_dict()
         self._errors = quotes - self.mean
         self._backcast = self._process.backcast(quotes)
         self.residuals = self._errors / np.asarray(result.conditional_volatility)
-        quantiles = distribution.ppf(_LEVELS, parameters[stop:] if distribution.num_params else None)
+        quantiles = np.asarray(distribution.ppf(_LEVELS, parameters[stop:] if distribution.num_params else None))
         self.quantiles = (quantiles - quantiles.mean()) / quantiles.std()
         self._look_ahead()
 
@@ -102,7 +102,9 @@ class _Asset:
         self._next = self._forecast(1, None).forecasts[-1, 0]
 
     def _forecast(self, horizon: int, shocks: Floats | None) -> Any:
-        how = {} if shocks is None else {"method": "simulation", "simulations": len(shocks), "rng": lambda _: shocks}
+        how: dict[str, Any] = {}
+        if shocks is not None:
+            how = {"method": "simulation", "simulations": len(shocks), "rng": lambda _: shocks}
         state = self._parameters, self._errors, self._backcast, self._bounds
         return self._process.forecast(*state, start=len(self._errors) - 1, horizon=horizon, **how)
 

@@ -1,8 +1,27 @@
-"""How the kernels are compiled. Neither way assumes that NaN is absent, since NaN marks a gap."""
+"""What the kernels share. No way of compiling assumes that NaN is absent, since NaN marks a gap."""
+
+import math
 
 from numba import njit
 
+from ...engine.arrays import Floats
+
 #: For recursions, whose order of operations stands.
 recursive = njit(cache=True, error_model="numpy", fastmath={"contract"})
+#: For short helpers of an inner loop.
+inlined = njit(inline="always")
 #: For sums over days, which compile to SIMD only if they may be reordered.
 summing = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"})
+
+
+@recursive
+def sum_of_logs(values: Floats) -> float:
+    """The log of a running product, taken only as it nears the end of the range. Values are within 1e-25 to 1e25."""
+    total, product, quarter = 0.0, 1.0, len(values) // 4
+    for t in range(quarter):
+        product *= (values[t] * values[t + quarter]) * (values[t + 2 * quarter] * values[t + 3 * quarter])
+        if not 1e-200 < product < 1e200:
+            total, product = total + math.log(product), 1.0
+    for t in range(4 * quarter, len(values)):
+        product *= values[t]
+    return total + math.log(product)

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from ...engine.arrays import Bools, Floats
-from .compiling import recursive, summing
+from .compiling import recursive, sum_of_logs, summing
 from .student import tail_terms
 
 #: The rows that `diagonal` fills: 1 / sqrt(q), the derivatives of log sqrt(q) in a and b, and u.
@@ -72,16 +72,22 @@ def _pair_recursion(
     this: Floats, last: Floats, target: float, a: float, b: float, corrected: bool, out: Floats
 ) -> None:
     """Fill the first rows of `out` with the pair's correlation and its derivatives in a and b."""
-    q, by_a, by_b = target, 0.0, 0.0
     feedback = a if corrected else 0.0
     for t in range(out.shape[1]):
-        scale = this[SCALE, t] * last[SCALE, t]
-        spread_a, spread_b = this[BY_A, t] + last[BY_A, t], this[BY_B, t] + last[BY_B, t]
         product = this[DRIVER, t] * last[DRIVER, t]
-        out[0, t], out[1, t], out[2, t] = scale * q, scale * (by_a - q * spread_a), scale * (by_b - q * spread_b)
-        by_a = b * by_a + (product - target + feedback * product * spread_a)
-        by_b = b * by_b + (q - target + feedback * product * spread_b)
-        q = b * q + ((1 - a - b) * target + a * product)
+        out[0, t] = (1 - a - b) * target + a * product
+        out[1, t] = product - target + feedback * product * (this[BY_A, t] + last[BY_A, t])
+        out[2, t] = feedback * product * (this[BY_B, t] + last[BY_B, t]) - target
+    q, by_a, by_b = target, 0.0, 0.0
+    for t in range(out.shape[1]):
+        news, news_a, news_b = out[0, t], out[1, t], out[2, t]
+        out[0, t], out[1, t], out[2, t] = q, by_a, by_b
+        q, by_a, by_b = b * q + news, b * by_a + news_a, b * by_b + (q + news_b)
+    for t in range(out.shape[1]):
+        q, scale = out[0, t], this[SCALE, t] * last[SCALE, t]
+        out[0, t] = scale * q
+        out[1, t] = scale * (out[1, t] - q * (this[BY_A, t] + last[BY_A, t]))
+        out[2, t] = scale * (out[2, t] - q * (this[BY_B, t] + last[BY_B, t]))
 
 
 @summing
@@ -91,7 +97,7 @@ def _pair_likelihood(x: Floats, y: Floats, tail: float, pair: Floats, score: Flo
     count = squares = squares_2 = by_a = by_b = aa = ab = bb = 0.0
     for t in range(days):
         rho, both = pair[0, t], pair[3, t]
-        residual = max(1 - rho * rho, 1e-12)
+        residual = 1 + 1e-14 - rho * rho
         precision = both / residual
         m = (x[t] * x[t] + y[t] * y[t] - 2 * rho * x[t] * y[t]) * precision
         damping = 1 / (1 + tail * m)
@@ -106,10 +112,10 @@ def _pair_likelihood(x: Floats, y: Floats, tail: float, pair: Floats, score: Flo
         aa += curvature * pair[1, t] * pair[1, t]
         ab += curvature * pair[1, t] * pair[2, t]
         bb += curvature * pair[2, t] * pair[2, t]
-    log_tails = _sum_of_logs(pair[4]) if tail > 0 else 0.0
+    log_tails = sum_of_logs(pair[4]) if tail > 0 else 0.0
     value, by_tail, tail_tail = tail_terms(tail, 2.0, count, log_tails, squares, squares_2)
     add_terms(score, information, (by_a, by_b, by_tail), (aa, ab, bb, tail_tail))
-    return value - _sum_of_logs(pair[3]) / 2
+    return value - sum_of_logs(pair[3]) / 2
 
 
 @recursive
@@ -127,13 +133,3 @@ def add_terms(
     information[1, 0] += curvatures[1]
     information[1, 1] += curvatures[2]
     information[2, 2] += curvatures[3]
-
-
-@recursive
-def _sum_of_logs(values: Floats) -> float:
-    total, product = 0.0, 1.0
-    for t in range(1, len(values), 2):
-        product *= values[t - 1] * values[t]
-        if not 1e-200 < product < 1e200:
-            total, product = total + math.log(product), 1.0
-    return total + math.log(product * values[-1] if len(values) % 2 else product)

@@ -46,7 +46,7 @@ class Estimator:
             return Dynamics(0.0, 0.0, 0.0)
         shrink = min(1.0, (10 / size) ** 0.5) if self.joint else 1.0
         cold = np.array([(a * shrink, memory, FIRST_TAIL * self.student) for a, memory in _STARTS])
-        surface = self._surface(panel, 0.0, 0.0)
+        surface = uncorrected = self._surface(panel, 0.0, 0.0)
         x, value, converged = self._climb(surface, cold if warm is None else np.vstack([cold, warm]), warm is not None)
         for _ in range(_MOST_CORRECTIONS if self.corrected else 0):
             last, surface = x, self._surface(panel, x[0], x[1] * (1 - x[0]))
@@ -57,7 +57,7 @@ class Estimator:
             raise ModelError("The correlation likelihood is not finite. Try likelihood=composite and target=linear.")
         a, memory, tail = x.tolist()
         if self.select and a > 0:
-            still, constant_value, _ = self._climb(self._surface(panel, 0.0, 0.0), x[None], True, moving=False)
+            still, constant_value, _ = self._climb(uncorrected, x[None], True, moving=False)
             if value - constant_value < np.log(days):
                 a, tail = 0.0, float(still[2])
         return Dynamics(a, memory * (1 - a) if a else 0.0, tail, x, converged)
@@ -74,7 +74,7 @@ class Estimator:
     def _climb(self, surface: "Surface", starts: Floats, warm: bool, moving: bool = True) -> tuple[Floats, float, bool]:
         lower = np.array([0, 0, LEAST_TAIL * self.student])
         upper = np.array([0.5 * moving, (1 - 1e-5) * moving, MOST_TAIL * self.student])
-        return maximise(surface.objective, None, starts, warm, lower, upper, 1e-5)
+        return maximise(surface.objective, None, starts, warm, lower, upper, 1e-3, 0.1)
 
 
 class Surface:
@@ -93,9 +93,9 @@ class Surface:
         value = self._kernel(*self._data, a, memory * (1 - a), tail, self._corrected, slopes, expected)
         chain = np.array([[1, -memory, 0], [0, 1 - a, 0], [0, 0, 1]])
         slopes, curvature = chain @ slopes, chain @ expected @ chain.T
-        if near and self._last is not None:
+        if near and a and self._last is not None:
             curvature = _secant(self._last[2], x - self._last[0], self._last[1] - slopes, curvature)
-        self._last = x.copy(), slopes, curvature
+        self._last = (x.copy(), slopes, curvature) if a else None
         score[:], information[:] = slopes, curvature
         return value
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ...engine.arrays import Bools, Floats
-from .compiling import recursive, summing
+from .compiling import inlined, recursive, sum_of_logs, summing
 from .composite import BY_A, BY_B, DRIVER, SCALE, add_terms, diagonal
 from .student import tail_terms
 
@@ -35,30 +35,28 @@ def likelihood(
         diagonal(values[i], squares[i], a, b, corrected, diagonals[i])
         for j in range(size):
             goal[i, j] = state[0, i, j] = target[i, j]
-    inverse, spare = np.empty((width, width)), np.empty((width, width))
-    rows, columns = np.empty((_BLOCK, width)), np.empty((width, _BLOCK))
+    inverse, rows, pivots = np.empty((width, width)), np.empty((2, _BLOCK, width)), np.empty((_BLOCK, _BLOCK))
     today, present, x, y = np.zeros((4, width)), np.zeros(width), np.zeros(width), np.zeros(width)
-    value = 0.0
+    value = log_det = 0.0
     for t in range(days):
-        count, scales = 0.0, 1.0
+        count, stale = 0.0, a != 0 or t == 0
         for i in range(size):
             for row in range(4):
                 today[row, i] = diagonals[i, row, t]
+            stale |= present[i] != quoted[i, t]
             present[i] = quoted[i, t]
             x[i] = present[i] * values[i, t] / today[SCALE, i]
             count += present[i]
-            if quoted[i, t]:
-                scales *= today[SCALE, i]
-                if not 1e-200 < scales < 1e200:
-                    value, scales = value - math.log(scales), 1.0
-        for i in range(width):
-            for j in range(width):
-                inverse[i, j] = state[0, i, j] * present[i] * present[j]
-            if i < size and quoted[i, t]:
-                inverse[i, i] = 1 / (today[SCALE, i] * today[SCALE, i])
-            else:
-                inverse[i, i] = 1.0
-        value -= _invert(inverse, rows, columns, spare) / 2 + math.log(scales)
+        # With a = 0, Q stands still, so its inverse holds until the quoted assets change.
+        if stale:
+            for i in range(width):
+                own = present[i]
+                for j in range(width):
+                    inverse[i, j] = state[0, i, j] * own * present[j]
+                y[i] = today[SCALE, i] * today[SCALE, i] if own else 1.0
+                inverse[i, i] = 1 / y[i]
+            log_det = _invert(inverse, rows[0], rows[1], pivots) + sum_of_logs(y)
+        value -= log_det / 2
         value += _add_day(state, inverse, today, present, x, y, count, tail, score, information)
         _advance(state, goal, today, a, b, corrected)
     return value
@@ -119,42 +117,57 @@ def _advance(state: Floats, goal: Floats, today: Floats, a: float, b: float, cor
 
 
 @recursive
-def _invert(matrix: Floats, rows: Floats, columns: Floats, spare: Floats) -> float:
-    """Invert in place by block Gauss-Jordan, and return the log determinant, or NaN if not positive definite.
-
-    Nearly all the work is in matrix products, which at these sizes is several times faster than LAPACK's inverse.
-    """
+def _invert(matrix: Floats, old: Floats, rows: Floats, pivots: Floats) -> float:
+    """Invert in place by block Gauss-Jordan, and return the log determinant, or NaN if not positive definite."""
     width, log_det = len(matrix), 0.0
     for first in range(0, width, _BLOCK):
         for k in range(_BLOCK):
             for j in range(width):
-                rows[k, j] = matrix[first + k, j]
-        pivots = 1.0
+                old[k, j], rows[k, j] = -matrix[first + k, j], 0.0
+            for j in range(_BLOCK):
+                pivots[k, j], old[k, first + j] = matrix[first + k, first + j], -1.0 if j == k else 0.0
+        log_det += _invert_block(pivots)
         for k in range(_BLOCK):
-            pivot, row = rows[k, first + k], rows[k]
-            if not pivot > 0:
-                return math.nan
-            pivots *= pivot
-            row[first + k], reciprocal = 1.0, 1 / pivot
-            for j in range(width):
-                row[j] *= reciprocal
-            for other in range(_BLOCK):
-                if other != k:
-                    changed = rows[other]
-                    factor, changed[first + k] = changed[first + k], 0.0
-                    for j in range(width):
-                        changed[j] -= factor * row[j]
-        log_det += math.log(pivots)
-        for i in range(width):
-            block = matrix[i, first:]
-            for k in range(_BLOCK):
-                columns[i, k], block[k] = block[k], 0.0
-        np.dot(columns, rows, spare)
+            _subtract(rows, k, _block(pivots, k, 0), old)
         for i in range(width):
             if first <= i < first + _BLOCK:
                 for j in range(width):
                     matrix[i, j] = rows[i - first, j]
             else:
-                for j in range(width):
-                    matrix[i, j] -= spare[i, j]
+                weights = _block(matrix, i, first)
+                for k in range(_BLOCK):
+                    matrix[i, first + k] = 0.0
+                _subtract(matrix, i, weights, rows)
     return log_det
+
+
+@recursive
+def _invert_block(block: Floats) -> float:
+    determinant = 1.0
+    for k in range(_BLOCK):
+        pivot = block[k, k]
+        determinant *= pivot if pivot > 0 else math.nan
+        block[k, k], reciprocal = 1.0, 1 / pivot
+        for j in range(_BLOCK):
+            block[k, j] *= reciprocal
+        for i in range(_BLOCK):
+            if i != k:
+                factor, block[i, k] = block[i, k], 0.0
+                for j in range(_BLOCK):
+                    block[i, j] -= factor * block[k, j]
+    return math.log(determinant)
+
+
+@inlined
+def _block(m: Floats, i: int, j: int) -> tuple[float, ...]:
+    return m[i, j], m[i, j + 1], m[i, j + 2], m[i, j + 3], m[i, j + 4], m[i, j + 5], m[i, j + 6], m[i, j + 7]
+
+
+@inlined
+def _subtract(matrix: Floats, i: int, weights: tuple[float, ...], rows: Floats) -> None:
+    """matrix[i] -= weights @ rows. Eight products for each store is what makes the inverse fast."""
+    for j in range(matrix.shape[1]):
+        entry = matrix[i, j]
+        for k in range(_BLOCK):
+            entry -= weights[k] * rows[k, j]
+        matrix[i, j] = entry

@@ -1,5 +1,6 @@
 """GARCH(1,1) and GJR with a constant mean: fits, one-day updates, forecasts and paths."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -77,37 +78,41 @@ class Garch:
         x, values = self._fit_all(unit, {} if previous is None else previous._solutions)
         mu, omega, memory, self._down, up, self._tail = x.T.copy()
         self._up = up if spec.variance == "gjr" else self._down
-        self._reaction = (self._down + self._up) / 2
-        self._beta = memory * (1 - self._reaction)
+        reaction = (self._down + self._up) / 2
+        self._beta = memory * (1 - reaction)
+        self._persistence = reaction + self._beta
         self.mean, self._omega = centre + scale * mu, omega * scale**2
         self._log_likelihood = values - self._quotes * np.log(scale)
         self.fitted *= scale[:, None] ** 2
         self.residuals = (series - self.mean[:, None]) / np.sqrt(self.fitted)
-        self._variance = self.fitted[:, -1]
+        self._variance = self.fitted[:, -1].copy()
         self.advance(series[:, -1])
 
     def _fit_all(self, unit: Floats, last: dict[str, Floats]) -> tuple[Floats, Floats]:
         starts, lower, upper = _search(self._spec)
-        starts, gjr = starts.copy(), self._spec.variance == "gjr"
-        padded = np.concatenate([np.full((len(unit), 1), np.nan), unit], axis=1)
-        space = np.empty(kernel.WORK_ROWS * padded.shape[1])
-        x, values = np.empty((len(unit), 6)), np.empty(len(unit))
+        starts, gjr, (size, days) = starts.copy(), self._spec.variance == "gjr", unit.shape
+        padded = np.concatenate([np.full((size, 1), np.nan), unit], axis=1)
+        space = np.empty(kernel.WORK_ROWS * (days + 1))
+        x, values = np.tile(_CONSTANT, (size, 1)), np.full(size, np.nan)
         for at, (name, listed) in enumerate(zip(self._names, np.isnan(unit).argmin(axis=1).tolist(), strict=True)):
-            series, warm, converged = padded[at, listed:], name in last, False
+            self.fitted[at, listed:] = 1.0
+            if self._quotes[at] < LEAST_QUOTES:
+                self.faults[name] = f"under {LEAST_QUOTES} quotes, so it has a constant variance"
+                continue
+            series, warm = padded[at, listed:], name in last
             work = space[: kernel.WORK_ROWS * len(series)].reshape(kernel.WORK_ROWS, -1)
-            if self._quotes[at] >= LEAST_QUOTES:
-                starts[-1] = last.get(name, _CONSTANT)
-                first = _backcast(series) if self._spec.startup == "backcast" else 0.0
-                found = kernel.fit(series, gjr, first, work, starts if warm else starts[:-1], warm, lower, upper)
-                x[at], values[at], converged = found
-            if converged:
-                self._solutions[name], self.fitted[at, listed:] = x[at], work[kernel.VARIANCE, 1:]
-            elif self._quotes[at] >= LEAST_QUOTES and np.isfinite(values[at]):
+            starts[-1] = last.get(name, _CONSTANT)
+            first = _backcast(series) if self._spec.startup == "backcast" else 0.0
+            peak, value, converged = kernel.fit(
+                series, gjr, first, work, starts[: len(_STARTS) + warm], warm, lower, upper
+            )
+            if not math.isfinite(value):
+                self.faults[name] = "the likelihood is not finite, so it has a constant variance"
+                continue
+            if not converged:
                 self.faults[name] = "the fit did not converge, so it has the best parameters found"
-                self.fitted[at, listed:] = work[kernel.VARIANCE, 1:]
-            else:
-                self.faults[name] = "too few usable quotes for a fit, so it has a constant variance"
-                x[at], values[at], self.fitted[at, listed:] = _CONSTANT, np.nan, 1.0
+            self._solutions[name], x[at], values[at] = peak, peak, value
+            self.fitted[at, listed:] = work[kernel.VARIANCE, 1:]
         return x, values
 
     def table(self) -> pd.DataFrame:
@@ -123,25 +128,35 @@ class Garch:
         return pd.DataFrame(columns, pd.Index(self._names, name="asset"))
 
     def advance(self, returns: Floats) -> Floats:
-        errors, variance = returns - self.mean, self._variance
-        news = np.where(np.isnan(errors), self._reaction * variance, self._news(errors))
-        self._variance = self._omega + news + self._beta * variance
-        return errors / np.sqrt(variance)
+        residuals, self._variance = _advance(
+            returns - self.mean, self._variance, self._omega, self._down, self._up, self._beta
+        )
+        return residuals
 
     def variances(self, horizon: int) -> Floats:
-        return _expected_variances(self._variance, self._omega, self._reaction + self._beta, horizon)
+        return _expected_variances(self._variance, self._omega, self._persistence, horizon)
 
     def paths(self, shocks: Floats, dof: float) -> Floats:
         errors, variance = np.empty_like(shocks), self._variance
         for day, shock in enumerate(shocks):
             errors[day] = np.sqrt(variance) * shock
-            variance = self._omega + self._news(errors[day]) + self._beta * variance
+            slope = np.where(shock < 0, self._down, self._up) if self._spec.variance == "gjr" else self._up
+            variance = self._omega + (slope * shock * shock + self._beta) * variance
         errors += self.mean
         return errors
 
-    def _news(self, errors: Floats) -> Floats:
-        slope = self._down if self._up is self._down else np.where(errors < 0, self._down, self._up)
-        return slope * errors * errors
+
+@recursive
+def _advance(
+    errors: Floats, variance: Floats, omega: Floats, down: Floats, up: Floats, beta: Floats
+) -> tuple[Floats, Floats]:
+    """Today's standardised residuals and tomorrow's variances. A missing shock counts as its expectation."""
+    residuals, following = np.empty(len(errors)), np.empty(len(errors))
+    for i in range(len(errors)):
+        z = residuals[i] = errors[i] / math.sqrt(variance[i])
+        news = (down[i] if z < 0 else up[i]) * z * z if z == z else (down[i] + up[i]) / 2
+        following[i] = omega[i] + (news + beta[i]) * variance[i]
+    return residuals, following
 
 
 @recursive

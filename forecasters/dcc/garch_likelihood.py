@@ -11,19 +11,17 @@ with one such day, which holds the pre-sample variance.
 The recursions run day by day. Everything else is a sum over days in a loop of its own, which compiles to SIMD.
 """
 
-import math
-
 from numba import njit
 
 from ...engine.arrays import Floats
-from .compiling import recursive, summing
+from .compiling import recursive, sum_of_logs, summing
 from .newton import maximise
 from .student import tail_terms
 
 MU, OMEGA, MEMORY, DOWN, UP, TAIL = range(6)
 # The first rows of the work array hold dh / d(each parameter up to UP).
-VARIANCE, _ERROR, _QUOTED, _PRECISION, _BY_H, _BY_HH, _BY_H_MU, _BY_H_TAIL, _ADJOINT, _GAP_ADJOINT = range(5, 15)
-WORK_ROWS = 15
+VARIANCE, _ERROR, _QUOTED, _CARRY, _BY_H, _BY_HH, _BY_H_MU, _BY_H_TAIL, _SPARE = range(5, 14)
+WORK_ROWS = 14
 
 #: The series, whether it is GJR, the pre-sample variance (0 for the mean squared residual), and the work array.
 Problem = tuple[Floats, bool, float, Floats]
@@ -34,7 +32,7 @@ def fit(
     series: Floats, gjr: bool, first: float, work: Floats, starts: Floats, warm: bool, lower: Floats, upper: Floats
 ) -> tuple[Floats, float, bool]:
     """As `maximise`. `work[VARIANCE]` is left holding h at the answer."""
-    x, value, converged = maximise(likelihood, (series, gjr, first, work), starts, warm, lower, upper, 1e-7)
+    x, value, converged = maximise(likelihood, (series, gjr, first, work), starts, warm, lower, upper, 1e-6, 0.5)
     _recursion(x, series, gjr, first, work)
     return x, value, converged
 
@@ -47,17 +45,24 @@ def likelihood(x: Floats, near: bool, problem: Problem, score: Floats, informati
         score[i] = 0.0
         for j in range(6):
             information[i, j] = 0.0
-    log_variances, log_tails = _recursion(x, series, gjr, first, work)
-    value = _density(x[TAIL], near, log_tails, work, score, information) - log_variances / 2
+    _recursion(x, series, gjr, first, work)
+    value = _density(x[TAIL], near, work, score, information)
     for i in range(UP + gjr):
-        score[i] += _dot(work[i], work[_BY_H])
+        by_h = by_tail = mu = omega = memory = down = up = 0.0
+        for t in range(len(series)):
+            by_h += work[i, t] * work[_BY_H, t]
+            by_tail += work[i, t] * work[_BY_H_TAIL, t]
+            weighted = work[i, t] * work[_BY_HH, t]
+            mu += weighted * work[MU, t]
+            omega += weighted * work[OMEGA, t]
+            memory += weighted * work[MEMORY, t]
+            down += weighted * work[DOWN, t]
+            up += weighted * work[UP, t]
+        score[i] += by_h
+        information[TAIL, i] -= by_tail if x[TAIL] > 0 else 0.0
+        totals = mu, omega, memory, down, up
         for j in range(i + 1):
-            total = 0.0
-            for t in range(len(series)):
-                total += work[i, t] * work[j, t] * work[_BY_HH, t]
-            information[i, j] += total
-        if x[TAIL] > 0:
-            information[TAIL, i] -= _dot(work[i], work[_BY_H_TAIL])
+            information[i, j] += totals[j]
     if near:
         _add_curvature(x, gjr, first, work, information)
     for i in range(6):
@@ -67,55 +72,43 @@ def likelihood(x: Floats, near: bool, problem: Problem, score: Floats, informati
 
 
 @recursive
-def _recursion(x: Floats, series: Floats, gjr: bool, first: float, work: Floats) -> tuple[float, float]:
-    """Fill in h and its derivatives. Return the sums of log h and of log(1 + tail e^2 / h).
-
-    Each sum is the log of a running product, taken only when the product nears the end of the range.
-    """
-    mu, omega, memory, down, tail = x[MU], x[OMEGA], x[MEMORY], x[DOWN], x[TAIL]
+def _recursion(x: Floats, series: Floats, gjr: bool, first: float, work: Floats) -> None:
+    """Fill in h and its derivatives. Their rows first hold what each day adds to them."""
+    mu, omega, memory, down = x[MU], x[OMEGA], x[MEMORY], x[DOWN]
     up, up_share = (x[UP], 0.5) if gjr else (down, 0.0)
     reaction = (down + up) / 2
-    beta = memory * (1 - reaction)
-    h, by_mu = (first, 0.0) if first > 0 else (1 + mu * mu, 2 * mu)
-    by_omega = by_memory = by_down = by_up = log_h = log_wide = 0.0
-    product = wide_product = 1.0
     for t in range(len(series)):
-        work[MU, t], work[OMEGA, t], work[MEMORY, t] = by_mu, by_omega, by_memory
-        work[DOWN, t], work[UP, t], work[VARIANCE, t] = by_down, by_up, h
         e = series[t] - mu
-        if e == e:
-            carry, kept = beta, -memory * h
-            product *= h
-            wide_product *= h + tail * e * e
-            if product < 1e-200 or wide_product > 1e200:
-                log_h, log_wide = log_h + math.log(product), log_wide + math.log(wide_product)
-                product = wide_product = 1.0
-        else:
-            carry, kept, e = beta + reaction, (1 - memory) * h, 0.0
+        e, quoted = (e, 1.0) if e == e else (0.0, 0.0)
         rise = e if gjr & (e > 0) else 0.0
         fall = e - rise
-        by_mu = carry * by_mu - 2 * (down * fall + up * rise)
-        by_omega = carry * by_omega + 1
-        by_memory = carry * by_memory + (1 - reaction) * h
-        by_down = carry * by_down + (fall * fall + (1 - up_share) * kept)
-        by_up = carry * by_up + (rise * rise + up_share * kept)
-        h = carry * h + (omega + down * fall * fall + up * rise * rise)
+        work[_ERROR, t], work[_QUOTED, t] = e, quoted
+        work[_CARRY, t] = memory * (1 - reaction) + reaction * (1 - quoted)
+        work[MU, t], work[MEMORY, t] = -2 * (down * fall + up * rise), 1 - quoted - memory
+        work[DOWN, t], work[UP, t] = fall * fall, rise * rise
+        work[VARIANCE, t] = omega + down * fall * fall + up * rise * rise
+    h, by_mu = (first, 0.0) if first > 0 else (1 + mu * mu, 2 * mu)
+    by_omega = by_memory = by_down = by_up = 0.0
     for t in range(len(series)):
-        e = series[t] - mu
-        work[_ERROR, t], work[_QUOTED, t] = (e, 1.0) if e == e else (0.0, 0.0)
-    log_h += math.log(product)
-    return log_h, log_wide + math.log(wide_product) - log_h
+        carry, kept = work[_CARRY, t], work[MEMORY, t] * h
+        work[MU, t], by_mu = by_mu, carry * by_mu + work[MU, t]
+        work[OMEGA, t], by_omega = by_omega, carry * by_omega + 1
+        work[MEMORY, t], by_memory = by_memory, carry * by_memory + (h - reaction * h)
+        work[DOWN, t], by_down = by_down, carry * by_down + (work[DOWN, t] + (1 - up_share) * kept)
+        work[UP, t], by_up = by_up, carry * by_up + (work[UP, t] + up_share * kept)
+        work[VARIANCE, t], h = h, carry * h + work[VARIANCE, t]
 
 
 @summing
-def _density(tail: float, near: bool, log_tails: float, work: Floats, score: Floats, information: Floats) -> float:
-    """The likelihood without its log h term. Fill in each day's derivatives in h, and the terms that bypass h."""
+def _density(tail: float, near: bool, work: Floats, score: Floats, information: Floats) -> float:
+    """The log-likelihood. Fill in each day's derivatives in h, and the terms of the score that bypass h."""
     days = squares = squares_2 = by_mu = by_mu_mu = by_mu_tail = 0.0
     for t in range(work.shape[1]):
-        work[_PRECISION, t] = work[_QUOTED, t] / work[VARIANCE, t]
+        work[_SPARE, t] = work[_QUOTED, t] * work[VARIANCE, t] + (1 - work[_QUOTED, t])
         days += work[_QUOTED, t]
+    log_variances = sum_of_logs(work[_SPARE])
     for t in range(work.shape[1]):
-        e, precision = work[_ERROR, t], work[_PRECISION, t]
+        e, precision = work[_ERROR, t], work[_QUOTED, t] / work[VARIANCE, t]
         m = e * e * precision
         damping = 1 / (1 + tail * m)
         weight, weight_by_tail = (1 + 3 * tail) * damping, (3 - m) * damping * damping
@@ -124,6 +117,7 @@ def _density(tail: float, near: bool, log_tails: float, work: Floats, score: Flo
         work[_BY_HH, t] = (observed if near else (1 + 2 * tail) / (1 + 5 * tail)) * precision * precision / 2
         work[_BY_H_MU, t] = weight * damping * e * precision * precision
         work[_BY_H_TAIL, t] = weight_by_tail * m * precision / 2
+        work[_SPARE, t] = 1 + tail * m
         squares += m * damping
         squares_2 += m * m * damping * damping
         by_mu += weight * e * precision
@@ -131,52 +125,50 @@ def _density(tail: float, near: bool, log_tails: float, work: Floats, score: Flo
         by_mu_tail += weight_by_tail * e * precision
     score[MU], information[MU, MU] = by_mu, by_mu_mu
     information[TAIL, MU] = -by_mu_tail if tail > 0 else 0.0
+    log_tails = sum_of_logs(work[_SPARE]) if tail > 0 else 0.0
     value, score[TAIL], information[TAIL, TAIL] = tail_terms(tail, 1.0, days, log_tails, squares, squares_2)
-    return value
+    return value - log_variances / 2
 
 
 @recursive
+def _adjoint(work: Floats) -> float:
+    """Fill the spare row with the effect of tomorrow's h on the whole likelihood, and return that of the first h."""
+    adjoint = 0.0
+    for t in range(work.shape[1] - 1, -1, -1):
+        work[_SPARE, t] = adjoint
+        adjoint = work[_CARRY, t] * adjoint + work[_BY_H, t]
+    return adjoint
+
+
+@summing
 def _add_curvature(x: Floats, gjr: bool, first: float, work: Floats, information: Floats) -> None:
     """Complete the lower triangle of minus the Hessian with the terms whose expectation is zero.
 
-    One backward pass gives each day's effect on the rest of the likelihood, and so spares a recursion for each
-    second derivative of h.
+    Weighting by the adjoint spares a recursion for each second derivative of h.
     """
     memory, down = x[MEMORY], x[DOWN]
     up, up_share = (x[UP], 0.5) if gjr else (down, 0.0)
     reaction = (down + up) / 2
-    adjoint = on_h = on_fall = on_rise = on_slope = 0.0
-    for t in range(work.shape[1] - 1, -1, -1):
-        e, quoted = work[_ERROR, t], work[_QUOTED, t]
-        work[_ADJOINT, t], work[_GAP_ADJOINT, t] = adjoint, adjoint * (1 - quoted)
+    on_first = _adjoint(work)
+    on_h = on_fall = on_rise = on_slope = 0.0
+    for t in range(work.shape[1]):
+        e, quoted, adjoint = work[_ERROR, t], work[_QUOTED, t], work[_SPARE, t]
         rise = e if gjr & (e > 0) else 0.0
         on_h += adjoint * work[VARIANCE, t]
         on_fall += adjoint * (e - rise)
         on_rise += adjoint * rise
         on_slope += adjoint * quoted * (up if e > 0 else down)
-        adjoint = (memory * (1 - reaction) + reaction * (1 - quoted)) * adjoint + work[_BY_H, t]
-    information[MU, MU] -= 2 * on_slope + (0.0 if first > 0 else 2 * adjoint)
+    information[MU, MU] -= 2 * on_slope + (0.0 if first > 0 else 2 * on_first)
     information[DOWN, MU] += 2 * on_fall
     information[UP, MU] += 2 * on_rise
     information[DOWN, MEMORY] += (1 - up_share) * on_h
     information[UP, MEMORY] += up_share * on_h
     for i in range(UP + gjr):
-        carried = _dot(work[i], work[_ADJOINT])
-        through_reaction = _dot(work[i], work[_GAP_ADJOINT]) - memory * carried
-        terms = (
-            _dot(work[i], work[_BY_H_MU]),
-            0.0,
-            (reaction - 1) * carried,
-            (up_share - 1) * through_reaction,
-            -up_share * through_reaction,
-        )
+        with_mu = carried = through_reaction = 0.0
+        for t in range(work.shape[1]):
+            with_mu += work[i, t] * work[_BY_H_MU, t]
+            carried += work[i, t] * work[_SPARE, t]
+            through_reaction += work[i, t] * work[_SPARE, t] * (1 - work[_QUOTED, t] - memory)
+        terms = with_mu, 0.0, (reaction - 1) * carried, (up_share - 1) * through_reaction, -up_share * through_reaction
         for j in range(UP + gjr):
             information[i if i > j else j, j if i > j else i] += 2 * terms[j] if i == j else terms[j]
-
-
-@summing
-def _dot(first: Floats, second: Floats) -> float:
-    total = 0.0
-    for t in range(len(first)):
-        total += first[t] * second[t]
-    return total

@@ -16,17 +16,24 @@ Objective = Callable[[Floats, bool, Any, Floats, Floats], float]
 _MOST_EVALUATIONS = 150
 _MOST_SCORING_STEPS = 6
 _NEAR_SLOPE = 2.0
-_SAME_PEAK = 1.0
 
 
 @register_jitable(inline="always")
 def maximise(
-    objective: Objective, data: Any, starts: Floats, warm: bool, lower: Floats, upper: Floats, tolerance: float
+    objective: Objective,
+    data: Any,
+    starts: Floats,
+    warm: bool,
+    lower: Floats,
+    upper: Floats,
+    tolerance: float,
+    haste: float,
 ) -> tuple[Floats, float, bool]:
     """The highest peak reached from the rows of `starts`, its log-likelihood, and whether that climb converged.
 
     `warm` says that the last start is an earlier answer, and so is near a peak. As it comes last, it can only
-    improve on a cold fit. A climb is dropped once it is heading for a peak that is already known.
+    improve on a cold fit. A climb is dropped once it is heading for a peak that is already known. More `haste`
+    drops it sooner, at the risk of missing a second peak close by.
     """
     count, size = starts.shape
     peaks, heights, information = np.empty((count, size)), np.empty(count), np.empty((size, size))
@@ -53,7 +60,7 @@ def maximise(
                 if _is_short(step):
                     _move(x, step, 1.0, lower, upper, x)
                 break
-            if _is_known(x, step, value, slope, information, peaks, heights, start):
+            if _is_known(x, step, value, slope, information, peaks[:start], heights, haste):
                 value = -np.inf
                 break
             near = near or slope < _NEAR_SLOPE or evaluation >= _MOST_SCORING_STEPS
@@ -81,16 +88,27 @@ def _is_short(step: Floats) -> bool:
 
 @njit(cache=True)
 def _is_known(
-    x: Floats, step: Floats, value: float, slope: float, information: Floats, peaks: Floats, heights: Floats, found: int
+    x: Floats,
+    step: Floats,
+    value: float,
+    slope: float,
+    information: Floats,
+    peaks: Floats,
+    heights: Floats,
+    haste: float,
 ) -> bool:
-    """Whether the step ends within a standard error of one of the first `found` peaks, at about its height."""
-    for peak in range(found):
+    """Whether the step ends close to one of `peaks`, at about its height.
+
+    Distances are in squared standard errors, as `slope` is, so a longer step may miss by more.
+    """
+    reach = haste * (4 + slope)
+    for peak in range(len(peaks)):
         distance = 0.0
         for i in range(len(x)):
             for j in range(len(x)):
                 distance += (x[i] + step[i] - peaks[peak, i]) * information[i, j] * (x[j] + step[j] - peaks[peak, j])
         expected = value + slope / 2 - heights[peak]
-        if value < heights[peak] and -_SAME_PEAK < distance < _SAME_PEAK and -_SAME_PEAK < expected < _SAME_PEAK:
+        if value < heights[peak] and abs(distance) < reach and abs(expected) < reach:
             return True
     return False
 

@@ -1,5 +1,6 @@
 """Standardised residuals with their gaps filled by what the other assets imply."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -25,20 +26,24 @@ class Filler:
     correlation of its own days, which zeros would dilute. Filled values never enter a likelihood.
     """
 
-    def __init__(self, residuals: Floats) -> None:
-        quoted = ~np.isnan(residuals)
-        values = np.where(quoted, residuals, 0)
-        others = values.sum(axis=0) - values
-        others *= 1 / np.maximum(quoted.sum(axis=0) - 1, 1)
-        others *= quoted
-        covariation = np.einsum("it,it->i", values, others)
-        self._loadings = covariation / np.maximum(np.einsum("it,it->i", others, others), 1e-12)
-        self._own = np.maximum(1 - self._loadings * covariation / quoted.sum(axis=1), _LEAST_OWN_VARIANCE)
+    def __init__(self, window: Floats) -> None:
+        self._window = window
 
     def __call__(self, residuals: Floats) -> Panel:
-        missing = np.isnan(residuals)
-        if not missing.any():
-            return Panel(residuals, residuals * residuals, ~missing)
-        factor = np.nansum(residuals, axis=0) / np.maximum((~missing).sum(axis=0), 1)
-        values = np.where(missing, np.outer(self._loadings, factor), residuals)
-        return Panel(values, values * values + missing * self._own[:, None], ~missing)
+        quoted = np.isfinite(residuals)
+        if np.count_nonzero(quoted) == quoted.size:
+            return Panel(residuals, residuals * residuals, quoted)
+        loadings, own = self._factor_model
+        factor = np.nansum(residuals, axis=0) / np.maximum(quoted.sum(axis=0), 1)
+        values = np.where(quoted, residuals, np.outer(loadings, factor))
+        return Panel(values, values * values + ~quoted * own[:, None], quoted)
+
+    @cached_property
+    def _factor_model(self) -> tuple[Floats, Floats]:
+        """Each asset's slope on the mean of the others in the window, and the variance left over."""
+        quoted = np.isfinite(self._window)
+        values = np.where(quoted, self._window, 0)
+        others = (values.sum(axis=0) - values) * quoted / np.maximum(quoted.sum(axis=0) - 1, 1)
+        covariation = np.einsum("it,it->i", values, others)
+        loadings = covariation / np.maximum(np.einsum("it,it->i", others, others), 1e-12)
+        return loadings, np.maximum(1 - loadings * covariation / quoted.sum(axis=1), _LEAST_OWN_VARIANCE)

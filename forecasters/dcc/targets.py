@@ -58,7 +58,8 @@ def nonlinear_shrinkage(covariance: Floats, days: int) -> Floats:
         x / ((pi c x f(x))^2 + (1 - c - pi c x Hf(x))^2),    c = assets / days,
 
     where f is an Epanechnikov estimate of the eigenvalues' density and Hf is its Hilbert transform. Null
-    eigenvalues share one value.
+    eigenvalues share one value. With about as many assets as days, the smallest few lie too far apart for the
+    kernel and would stay near zero, so they take the value of the first one that it can resolve.
     """
     values, vectors = np.linalg.eigh(covariance)
     size, root_5, width = len(values), np.sqrt(5), days ** (-1 / 3)
@@ -78,6 +79,9 @@ def nonlinear_shrinkage(covariance: Floats, days: int) -> Floats:
             (np.pi * ratio * kept * density) ** 2 + (1 - ratio - np.pi * ratio * kept * hilbert) ** 2
         )
         shrunk[:nulls] = 0
+    unresolved = min(int(2 / width) - abs(size - days), len(kept) - 1)
+    if unresolved > 0:
+        shrunk[: nulls + unresolved] = shrunk[nulls + unresolved]
     root = vectors * np.sqrt(shrunk)
     return root @ root.T
 
