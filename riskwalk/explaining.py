@@ -14,7 +14,7 @@ from .engine.errors import InputError, some
 from .engine.history import History
 from .engine.market import Market
 from .engine.settings import WalkSettings
-from .walking import checked_settings, warn_of_failures
+from .walking import checked_settings, forecasts
 
 _SELECTED_SHARE = 0.5
 
@@ -50,14 +50,12 @@ def relevant_news(
     news_days = np.unique(market.news.day)
     partner = registry.forecasters.resolve(DEFAULT_FORECASTER)[1]
     clock = Clock(market, forecaster, partner, _within_news(settings, market, news_days))
-    gone = clock.universe.gone[:, market.assets.tolist().index(asset)]
-    days = []
-    for day in clock.origins:
-        with one_thread():
-            clock.advance(day)
-            if day in news_days and not gone[day] and clock.history is not None and asset in clock.history.assets:
-                days.append(_ranked(forecaster, clock.history, asset))
-        warn_of_failures(clock, name)
+    dated = set(market.dates[news_days])
+    days = [
+        _ranked(forecaster, clock.history, asset)
+        for forecast in forecasts(clock, name)
+        if forecast.origin in dated and asset in forecast.assets and clock.history is not None
+    ]
     if not days:
         raise InputError(
             f"{name} made no forecast for {asset} on any day with news in this period. Either the model failed, as "
@@ -97,7 +95,8 @@ def _ranked(forecaster: Any, history: History, asset: str) -> pd.DataFrame:
     news = history.news
     assert news is not None
     today = news.day == len(history) - 1
-    weights = np.asarray(forecaster.news_weights(history, history.assets.tolist().index(asset)), float)
+    with one_thread():
+        weights = np.asarray(forecaster.news_weights(history, history.assets.tolist().index(asset)), float)
     if weights.shape != (today.sum(),) or not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError(f"news_weights must give one number, 0 or more, for each of the day's {today.sum()} items.")
     order = np.argsort(-weights, kind="stable")
