@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence
+from torch_geometric.utils import scatter
 
 from ..neural.batch import Batch, Streams
 from ..neural.blocks import Pool, Recurrent
@@ -28,7 +29,7 @@ class TimeAwareLSTM(nn.Module):
     def step(self, gates: Tensor, gaps: Tensor, h: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
         """The next h and c, given `from_item` of the items and the hours before them."""
         c = c - (1 - 1 / (math.e + gaps[:, None]).log()) * self.short_term(c).tanh()
-        write, keep, show, candidate = (gates + self.from_state(h)).chunk(4, -1)
+        write, keep, candidate, show = (gates + self.from_state(h)).chunk(4, -1)
         c = keep.sigmoid() * c + write.sigmoid() * candidate.tanh()
         return show.sigmoid() * c.tanh(), c
 
@@ -46,8 +47,8 @@ class TimeAwareLSTM(nn.Module):
             h, c = self.step(gate, gaps, h[: len(gate)], c[: len(gate)])
             states.append(h)
         h = torch.cat(states)
-        starts = (packed.batch_sizes.cumsum(0) - packed.batch_sizes).to(h.device)
-        last = (starts[lengths - 1] + packed.unsorted_indices)[stream]
+        positions = torch.arange(len(h), device=h.device)
+        last = scatter(positions, stream, dim_size=count, reduce="max")[stream]
         return attend(self.pool.scores(h[:, None], h.index_select(0, last))[:, 0], h, stream, count)
 
 

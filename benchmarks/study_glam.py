@@ -1,0 +1,114 @@
+"""GLAM, its ablations and its baselines beside the classical models, walk-forward on StockNet.
+
+Each model's run is stored in a folder of its own under --out, so a study that was stopped goes on where it was.
+"""
+
+import argparse
+import json
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from harness import data_file, show
+
+import riskwalk as rw
+from riskwalk.reports.comparison import forecast_table, pairwise
+
+HORIZON, START, END = 10, "2015-04-01", "2015-12-31"
+CLASSICAL = ("blend", "ewma", "dcc", "vector-ar")
+NEURAL = {
+    "glam": "glam:",
+    "glam-no-news": "glam:news=false",
+    "glam-no-graph": "glam:graph=none",
+    "glam-no-inner-weight": "glam:inner_weight=false",
+    "glam-no-guidance": "glam:auxiliary=false,alpha=false",
+    "glam-no-prior": "glam:prior=none",
+    "glam-literal": "glam:literal=true",
+    **{name: f"{name}:" for name in ("tst", "han", "se", "fast", "rsr", "kece", "gru-hgt")},
+}
+RECORD = "study.json"
+
+
+def stored_run(market: rw.Market, name: str, model: str, span: list[str], folder: Path, again: bool) -> dict:
+    """Backtest `model` into `folder`, unless that is done. Gives the record of what was run and its CPU seconds."""
+    wanted = {"model": model, "span": span, "data": market.hashes}
+    if (folder / RECORD).exists():
+        record = json.loads((folder / RECORD).read_text())
+        if not again and all(record.get(key) == value for key, value in wanted.items()):
+            return record
+        shutil.rmtree(folder)
+    began = time.process_time()
+    run = rw.backtest(market, {name: model}, "min-variance", HORIZON, start=span[0], end=span[1], workers=1)
+    record = wanted | {"seconds": time.process_time() - began}
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as draft:
+        finished = run.save(Path(draft, name))
+        (finished / RECORD).write_text(json.dumps(record))
+        finished.rename(folder)
+    print(f"{name}: {record['seconds']:.0f} s", flush=True)
+    return record
+
+
+def against_blend(scores: pd.DataFrame, loss: str) -> dict[str, str]:
+    """Each model's mean `loss` less blend's, with the p-value of the Diebold-Mariano test."""
+    found = {}
+    for pair in pairwise(scores, loss, HORIZON).itertuples():
+        if "blend" in (pair.forecaster, pair.rival):
+            name, sign = (pair.forecaster, 1) if pair.rival == "blend" else (pair.rival, -1)
+            found[name] = f"{sign * pair.difference:+.4f} ({pair.p:.3f})"
+    return found
+
+
+def study_rows(runs: dict[str, rw.Run], seconds: dict[str, float], periods_per_year: int) -> list[dict[str, object]]:
+    """What `run.comparison` would give if the models had shared one run."""
+    scores = pd.concat([run.scores for run in runs.values()], ignore_index=True)
+    table = forecast_table(scores, HORIZON, periods_per_year).set_index("forecaster").reindex(runs)
+    rmse = np.sqrt((scores.set_index("forecaster").filter(like="_rmse") ** 2).groupby(level=0).mean()).reindex(runs)
+    qlike, log_loss = against_blend(scores, "qlike"), against_blend(scores, "log_loss")
+    return [
+        {
+            "Model": f"`{name}`",
+            "QLIKE": f"{row.qlike:.4f}",
+            "QLIKE less blend's (p)": qlike.get(name, ""),
+            "Log loss": f"{row.log_loss:.4f}",
+            "Log loss less blend's (p)": log_loss.get(name, ""),
+            "MCS p: QLIKE, log loss": f"{row.qlike_p_mcs:.2f}, {row.log_loss_p_mcs:.2f}",
+            "Mean RMSE, %": f"{100 * rmse.mean_rmse[name]:.3f}",
+            "Volatility RMSE, %": f"{100 * rmse.volatility_rmse[name]:.3f}",
+            "Correlation RMSE": f"{rmse.correlation_rmse[name]:.4f}",
+            "Min-variance volatility, %": f"{100 * row.min_variance_volatility:.2f}",
+            "Failures": len(runs[name].failures),
+            "Seconds": f"{seconds[name]:.0f}",
+        }
+        for name, row in table.iterrows()
+    ]
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, help="where to keep the runs; default: a temporary folder")
+    parser.add_argument("--rerun", nargs="+", default=[], choices=[*CLASSICAL, *NEURAL], metavar="MODEL")
+    parser.add_argument("--epochs", type=int, help="in place of each network's default, for a quick trial")
+    parser.add_argument("--origins", nargs=2, default=[START, END], metavar=("FIRST", "LAST"))
+    given = parser.parse_args(arguments)
+    files = ("prices.parquet", "news.parquet", "relations.parquet", "groups.csv")
+    market = rw.load_market(*(data_file(f"stocknet/{name}") for name in files))
+    extra = "" if given.epochs is None else f",epochs={given.epochs}"
+    models = {name: name for name in CLASSICAL} | {
+        name: (model + extra).replace(":,", ":") for name, model in NEURAL.items()
+    }
+    runs, seconds = {}, {}
+    with tempfile.TemporaryDirectory() as spare:
+        for name, model in models.items():
+            folder = (given.out or Path(spare)) / name
+            seconds[name] = stored_run(market, name, model, given.origins, folder, name in given.rerun)["seconds"]
+            runs[name] = rw.open_run(folder)
+    title = f"StockNet, {len(market.assets)} stocks, origins {' to '.join(given.origins)}, horizon {HORIZON}"
+    show(title, study_rows(runs, seconds, market.periods_per_year))
+
+
+if __name__ == "__main__":
+    main()

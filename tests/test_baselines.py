@@ -1,0 +1,229 @@
+"""GLAM's baselines: what a sample may read, missing inputs, and the fast layers against plain ones."""
+
+import copy
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from markets import ragged_prices
+
+import riskwalk as rw
+from riskwalk.engine.errors import InputError
+from riskwalk.forecasters.glam_baselines import FAST, GRUHGT, HAN, KECE, RSR, SE, TST
+
+torch = pytest.importorskip("torch")
+geometric = pytest.importorskip("torch_geometric")
+pytestmark = pytest.mark.filterwarnings("error::riskwalk.walking.FailureWarning")
+
+from riskwalk.forecasters.networks.fast import TimeAwareLSTM  # noqa: E402
+from riskwalk.forecasters.networks.gru_hgt import SparseHGTConv  # noqa: E402
+from riskwalk.forecasters.networks.kece import Fusion  # noqa: E402
+from riskwalk.forecasters.networks.rsr import TemporalGraphConvolution  # noqa: E402
+from riskwalk.forecasters.networks.tst import LaggedBatchNorm  # noqa: E402
+from riskwalk.forecasters.neural.batch import Batch, Edges, NewsBatch  # noqa: E402
+from riskwalk.forecasters.neural.inputs import Shape  # noqa: E402
+
+MODELS = [TST, HAN, SE, FAST, RSR, KECE, GRUHGT]
+DAYS, SIZE = 9, 5
+SHAPE = Shape(
+    features=3, lookback=4, width=8, news=True, text=6, assets=SIZE, relations=3, graphs=("relations",), fitted={}
+)
+TINY = {"epochs": 1, "width": 8, "lookback": 4, "encoder": "hashing"}
+close = torch.testing.assert_close
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def random_batch(changed=(), items=90, links=20):
+    """The same batch at every call, apart from the `changed` days, which get other prices, news and edges."""
+    rngs = [np.random.default_rng([day, day in changed]) for day in range(DAYS)]
+    counts = [int(rng.integers(items // 5 + 1)) * (day != 2) for day, rng in enumerate(rngs)]
+
+    def drawn(draw):
+        values = torch.from_numpy(np.concatenate([draw(rng, count) for rng, count in zip(rngs, counts, strict=True)]))
+        return values.float() if values.is_floating_point() else values
+
+    news = NewsBatch(
+        drawn(lambda rng, count: rng.standard_normal((count, SHAPE.text))),
+        torch.arange(DAYS).repeat_interleave(torch.tensor(counts)),
+        drawn(lambda rng, count: np.sort(rng.uniform(0, 20, count))),
+        torch.arange(sum(counts)),
+        drawn(lambda rng, count: rng.integers(SIZE, size=count)),
+        {},
+        DAYS,
+        SIZE,
+    )
+    possible = torch.cartesian_prod(torch.arange(SIZE), torch.arange(SIZE), torch.arange(SHAPE.relations))
+    possible = possible[possible[:, 0] != possible[:, 1]]
+    source, target, relation = possible[np.random.default_rng(0).permutation(len(possible))[:links]].T
+    holds = drawn(lambda rng, _: rng.random((1, links)) < 0.7)
+    edges = Edges(source, target, relation, torch.ones(links), torch.zeros_like(source), holds, SIZE)
+    features = drawn(lambda rng, _: rng.standard_normal((1, SIZE, SHAPE.features)))
+    there, calendar = torch.ones(DAYS, SIZE, dtype=torch.bool), drawn(lambda rng, _: rng.random((1, 3)))
+    stocks = torch.arange(SIZE)
+    return Batch(features, features[..., 0], there, there, calendar, stocks, stocks, news, edges, SHAPE.lookback, {})
+
+
+def output(network, batch):
+    """From a copy and with the same dropout, so that one call does not affect the next."""
+    torch.manual_seed(1)
+    return copy.deepcopy(network)(batch).detach()
+
+
+@pytest.mark.parametrize("training", [True, False])
+@pytest.mark.parametrize("model", [*(cls() for cls in MODELS), RSR(score="implicit")], ids=lambda m: type(m).__name__)
+def test_a_sample_reads_its_own_window_only(model, training):
+    network = model.build(SHAPE).train(training)
+    plain, later, earlier = (output(network, random_batch(days)) for days in ((), (6, 7, 8), (0, 1)))
+    assert plain.shape == (6, SIZE, network.width)
+    close(later[:3], plain[:3])
+    close(earlier[2:], plain[2:])
+    assert not any(map(torch.allclose, later[3:], plain[3:]))
+    assert not any(map(torch.allclose, earlier[:2], plain[:2]))
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+@pytest.mark.parametrize("sizes", [{}, {"items": 0, "links": 0}], ids=["full", "empty"])
+@pytest.mark.parametrize("cls", MODELS)
+def test_gradients_are_finite_without_items_or_edges_and_in_bfloat16(cls, sizes, mixed):
+    network = cls().build(SHAPE)
+    with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
+        z = network(random_batch(**sizes))
+    z.float().square().sum().backward()
+    gradients = [weights.grad for weights in network.parameters() if weights.grad is not None]
+    assert all(gradient.isfinite().all() for gradient in gradients)
+    assert sizes or len(gradients) == len(list(network.parameters()))
+
+
+@pytest.mark.parametrize("cls", [SE, RSR, KECE, GRUHGT])
+def test_weights_keep_their_meaning_when_assets_and_relations_are_added(cls):
+    old, new = (cls().assemble(shape).eval() for shape in (SHAPE, replace(SHAPE, assets=9, relations=7)))
+    for weights in old.parameters():
+        torch.nn.init.normal_(weights, std=0.5)
+    new.inherit(old)
+    close(new.network(random_batch()), old.network(random_batch()))
+
+
+def test_lagged_batch_norm_is_batch_norm_by_the_last_batchs_living_stocks():
+    norm, first, second = LaggedBatchNorm(3), 5 + 2 * torch.randn(6, 4, 3), torch.randn(2, 4, 3)
+    norm(first, torch.tensor([0.25] * 4 + [0, 0]))
+    variance, mean = torch.var_mean(first[:4], (0, 1), correction=0)
+    close(norm(second, torch.full((2,), 0.5)), (second - mean) / variance.sqrt(), atol=1e-4, rtol=1e-4)
+
+
+def test_packed_time_aware_lstm_equals_an_lstm_cell_stepped_over_each_stream():
+    news, own, cell = random_batch().news, TimeAwareLSTM(SHAPE.text, 8), torch.nn.LSTMCell(SHAPE.text, 8)
+    cell.weight_ih, cell.bias_ih, cell.weight_hh = own.from_item.weight, own.from_item.bias, own.from_state.weight
+    torch.nn.init.zeros_(cell.bias_hh)
+    streams = news.by_stock(3)
+    for at, pooled in zip(streams.cells, own(news.vectors, streams), strict=True):
+        items = (news.tag_cell == at).nonzero()[-3:, 0]
+        h, c, before, states = torch.zeros(8), torch.zeros(8), news.hours[items[0]], []
+        for item in items:
+            short = own.short_term(c).tanh()
+            h, c = cell(news.vectors[item], (h, c - short + short / math.log(math.e + news.hours[item] - before)))
+            before, states = news.hours[item], [*states, h]
+        close(pooled, own.pool(torch.stack(states), query=h))
+
+
+@pytest.mark.parametrize("explicit", [True, False])
+def test_temporal_graph_convolution_equals_the_dense_form(explicit):
+    layer, edges, h = TemporalGraphConvolution(SHAPE, explicit), random_batch().edges.flat(1), torch.randn(SIZE, 8)
+    torch.nn.init.normal_(layer.relations, std=2)
+    hot, leaky = torch.zeros(SIZE, SIZE, 1 + SHAPE.relations), torch.nn.LeakyReLU(0.2)
+    hot[..., 0], hot[edges.index[1], edges.index[0], 1 + edges.relation] = torch.eye(SIZE), 1
+    strength = leaky(hot @ layer.relations + layer.bias)
+    scores = h @ h.T * strength if explicit else leaky(layer.ends(h))[:, :1] + leaky(layer.ends(h))[:, 1] + strength
+    close(layer(h, edges), scores.masked_fill(~hot.any(-1), -math.inf).softmax(1) @ h)
+
+
+def test_sparse_hgt_equals_torch_geometrics():
+    own, edges, h = SparseHGTConv(8, SHAPE.relations, heads=2), random_batch().edges, torch.randn(3, SIZE, 8)
+    kinds = [("stock", f"r{at}", "stock") for at in range(SHAPE.relations)]
+    plain = geometric.nn.HGTConv(8, 8, (["stock"], kinds), heads=2)
+    plain.kqv_lin, plain.out_lin, plain.skip = own.kqv_lin, own.out_lin, own.skip
+    with torch.no_grad():
+        plain.k_rel.weight.copy_(own.key_maps.transpose(0, 1).flatten(0, 1))
+        plain.v_rel.weight.copy_(own.value_maps.transpose(0, 1).flatten(0, 1))
+        for kind, prior in zip(kinds, own.priors.normal_(), strict=True):
+            plain.p_rel["__".join(kind)].copy_(prior)
+    flat = edges.flat(3)
+    typed = {kind: flat.index[:, flat.relation == at] for at, kind in enumerate(kinds)}
+    close(own(h, edges).flatten(0, 1), plain({"stock": h.flatten(0, 1)}, typed)["stock"])
+
+
+def test_keces_fusion_is_pool_over_the_two_states():
+    fusion, batch, prices = Fusion(SHAPE), random_batch(), torch.randn(6, SIZE, SHAPE.lookback, 8)
+    news = fusion.gru(batch.windows(fusion.selector(batch)))
+    close(fusion(prices, batch), fusion.pool(torch.stack([prices, news], -2)))
+
+
+@pytest.fixture(scope="module")
+def prices():
+    return ragged_prices(days=160, size=6)
+
+
+@pytest.fixture(scope="module")
+def market(prices):
+    """A00 lists late, A02 stops, and a new relation begins between two trainings."""
+    rng = np.random.default_rng(0)
+    times = prices.index[rng.integers(1, 160, 300)] + pd.to_timedelta(rng.integers(14, 20, 300), "h")
+    words = [f"word{word}" for word in rng.integers(20, size=300)]
+    news = pd.DataFrame(
+        {"timestamp": times.tz_localize("UTC"), "ticker": rng.choice(prices.columns, 300), "text": words}
+    )
+    edges = pd.DataFrame({"source": ["A01", "A02", "A00"], "target": "A03", "relation": ["old", "old", "new"]})
+    return rw.load_market(prices, news, edges.assign(start=prices.index[[0, 0, 125]]))
+
+
+def walk(market, model):
+    return list(rw.walk(market, model, 5, 110, 7, market.dates[114], market.dates[129], min_history=70, max_gap=5))
+
+
+@pytest.mark.parametrize("cls", MODELS)
+def test_walks_a_changing_market_and_loads_again(cls, market, tmp_path):
+    model = cls(**TINY, prior="none", retrain_every=14, save_to=tmp_path)
+    forecasts = walk(market, model)
+    assert ["A00" in each.assets for each in forecasts] == [False] * 7 + [True] * 9
+    last = forecasts[-1]
+    assert "A02" not in last.assets
+    again = list(
+        rw.walk(market, cls.load(tmp_path), 5, 110, 7, forecasts[-2].origin, last.origin, min_history=70, max_gap=5)
+    )
+    np.testing.assert_array_equal(again[-1].covariance(), last.covariance())
+    np.testing.assert_array_equal(again[-1].mean, last.mean)
+
+
+@pytest.mark.parametrize("cls", [TST, RSR, KECE, GRUHGT])
+def test_price_models_run_on_closes_alone_and_say_so(cls, prices):
+    run = rw.backtest(prices.iloc[:, 3:], cls(**TINY), "min-variance", start=prices.index[-15], var_methods="normal")
+    notes = " ".join(run.notes["note"])
+    assert run.failures.empty and np.isfinite(run.scores["qlike"]).sum() == 5
+    assert "without open, high, low, volume" in notes
+    assert ("without relations" in notes, "without news" in notes) == (cls is not TST, cls is KECE)
+
+
+@pytest.mark.parametrize("cls", [HAN, SE, FAST])
+def test_news_models_refuse_before_the_loop(cls, prices, market):
+    with pytest.raises(InputError, match="cannot work without news"):
+        rw.walk(prices, cls(**TINY))
+    with pytest.raises(InputError, match="news=false"):
+        rw.walk(market, cls(**TINY, news=False))
+
+
+@pytest.mark.parametrize("cls", [HAN, FAST])
+def test_untagged_news_is_not_enough_for_some(cls, prices):
+    market = rw.load_market(prices, pd.DataFrame({"date": prices.index[5:50], "text": "calm"}))
+    with pytest.raises(InputError, match="tagged with tickers"):
+        rw.walk(market, cls(**TINY))
+
+
+@pytest.mark.parametrize("cls", [TST, GRUHGT])
+def test_heads_must_divide_the_width(cls):
+    with pytest.raises(ValueError, match="width=10 is not a multiple of heads=3"):
+        cls(width=10, heads=3)
