@@ -58,7 +58,7 @@ def against_blend(scores: pd.DataFrame, loss: str) -> dict[str, str]:
     for pair in pairwise(scores, loss, HORIZON).itertuples():
         if "blend" in (pair.forecaster, pair.rival):
             name, sign = (pair.forecaster, 1) if pair.rival == "blend" else (pair.rival, -1)
-            found[name] = f"{sign * pair.difference:+.4f} ({pair.p:.3f})"
+            found[name] = f"{sign * pair.difference:+z.4f} ({pair.p:.3f})"
     return found
 
 
