@@ -17,8 +17,8 @@ from riskwalk.forecasters.dcc import DCC
 
 WINDOW, REFIT_EVERY, REPEATS = 1000, 21, 3
 # Likelihood, stocks, refits. pymgarch sets the number of refits that there is time for.
-JOBS = [("composite", 20, 6), ("composite", 64, 3), ("composite", 374, 2), ("full", 20, 4), ("full", 64, 2)]
-QUICK = [("composite", 64, 2)]
+JOBS = [("composite", 20, 20), ("composite", 64, 8), ("composite", 374, 2), ("full", 20, 8), ("full", 64, 4)]
+QUICK = [("composite", 64, 3)]
 
 
 class Fits(NamedTuple):

@@ -47,8 +47,8 @@ def covariance(returns, horizon=10, **options):
 @pytest.mark.parametrize(("corrected", "dof"), [(False, None), (True, None), (False, 7)])
 def test_recovers_known_parameters(likelihood, corrected, dof):
     found = []
-    for seed in range(4):
-        returns = generated(3000, 8, seed, corrected=corrected, dof=dof)
+    for seed in range(2):
+        returns = generated(10_000, 8, seed, corrected=corrected, dof=dof)
         model, history = fitted(
             returns, likelihood=likelihood, corrected=corrected, innovations="t" if dof else "normal"
         )
@@ -226,3 +226,14 @@ def test_simulated_forecasts_follow_the_seed_and_cope_with_gaps():
     first, again, other = (covariance(returns, seed=seed, variance="egarch") for seed in (0, 0, 1))
     assert np.array_equal(first, again) and not np.array_equal(first, other)
     assert other == pytest.approx(first, rel=0.02)
+
+
+def test_stale_prices_and_bad_quotes_leave_a_sound_forecast():
+    returns = generated(800, 4)
+    returns.iloc[:600, 0] = returns.iloc[:600, 0].where(np.random.default_rng(0).random(600) < 0.1, 0)
+    returns.iloc[[300, 301, 700], 1] = -0.9, 9.7, 3.0
+    model, history = fitted(returns, variance="gjr", innovations="t", corrected=True)
+    found = model.forecast(history, 10).covariance
+    assert [failure.cause[:21] for failure in history.journal.failures] == ["A00: unchanged prices"]
+    assert np.sqrt(found.diagonal()) == pytest.approx(0.01, rel=0.6)
+    assert np.linalg.eigvalsh(found)[0] > 1e-5

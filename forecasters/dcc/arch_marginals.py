@@ -10,7 +10,7 @@ from arch.univariate import ConstantMean, arch_model
 from scipy.special import ndtr, stdtr
 
 from ...engine.arrays import Floats
-from .marginals import LEAST_QUOTES, Spec, standardised
+from .marginals import COLLAPSED, LEAST_QUOTES, Spec, standardised
 
 _PROCESSES: dict[str, dict[str, Any]] = {
     "garch": {"vol": "GARCH"},
@@ -19,6 +19,7 @@ _PROCESSES: dict[str, dict[str, Any]] = {
     "figarch": {"vol": "FIGARCH"},
     "aparch": {"vol": "APARCH", "o": 1},
 }
+_LAWS: dict[str, Any] = {"normal": "normal", "t": "t", "skew-t": "skewt", "ged": "ged"}
 _DRAWS = 2000
 _LEVELS = (np.arange(_DRAWS) + 0.5) / _DRAWS
 
@@ -63,15 +64,10 @@ class ArchMarginals:
 
 
 class _Asset:
-    """One arch model and the residuals that it has seen. One that cannot be fitted has a constant variance."""
+    """One arch model and the residuals that it has seen."""
 
     def __init__(self, quotes: Floats, spec: Spec) -> None:
-        self.fault = ""
-        law = spec.innovations.replace("-", "")
-        result = _fit(quotes, **_PROCESSES[spec.variance], dist=law) if len(quotes) >= LEAST_QUOTES else None
-        if result is None:
-            self.fault = f"{spec.variance} could not be fitted, so it has a constant variance"
-            result = ConstantMean(quotes, rescale=False).fix([0.0, 1.0])
+        result, self.fault = _first_sound_fit(quotes, spec)
         self._process, distribution = result.model.volatility, result.model.distribution
         parameters, stop = result.params.to_numpy(), 1 + self._process.num_params
         self.mean, self._parameters, self.row = parameters[0], parameters[1:stop], result.params.to_dict()
@@ -109,12 +105,30 @@ class _Asset:
         return self._process.forecast(*state, start=len(self._errors) - 1, horizon=horizon, **how)
 
 
-def _fit(quotes: Floats, **model: Any) -> Any:
-    """arch's result, or None unless it converged to something at least as likely as a constant variance."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        result = arch_model(quotes, rescale=False, **model).fit(
-            disp="off", show_warning=False, options={"maxiter": 500}
-        )
-    constant = -len(quotes) * (np.log(2 * np.pi) + 1) / 2
-    return result if result.convergence_flag == 0 and result.loglikelihood > constant - 10 else None
+def _first_sound_fit(quotes: Floats, spec: Spec) -> tuple[Any, str]:
+    """arch's result for `spec`, or else for a normal GARCH, or else for a constant variance, with the fault if any."""
+    if len(quotes) >= LEAST_QUOTES:
+        for tried, fault in (spec, ""), (Spec(), f"no stable {spec.variance} fit, so it has a normal GARCH"):
+            model = arch_model(quotes, rescale=False, dist=_LAWS[tried.innovations], **_PROCESSES[tried.variance])
+            with warnings.catch_warnings(action="ignore"):
+                result = model.fit(disp="off", show_warning=False, options={"maxiter": 500})
+            if _is_sound(result, tried):
+                return result, fault
+    return ConstantMean(quotes, rescale=False).fix([0.0, 1.0]), "no stable fit, so it has a constant variance"
+
+
+def _is_sound(result: Any, spec: Spec) -> bool:
+    """Converged, about as likely as a constant variance or more, and with a variance on the scale of the data.
+
+    In EGARCH a larger shock must not lower the variance, and on average a day must shrink an error in the log
+    variance. Otherwise the recursion can run away after the window.
+    """
+    constant = -result.nobs * (np.log(2 * np.pi) + 1) / 2
+    if result.convergence_flag or not result.loglikelihood > constant - 10:
+        return False
+    if spec.variance == "egarch":
+        alpha, gamma, beta = result.params[["alpha[1]", "gamma[1]", "beta[1]"]]
+        z = result.std_resid
+        if alpha < 0 or np.log(np.abs(beta - (alpha * np.abs(z) + gamma * z) / 2)).mean() >= 0:
+            return False
+    return bool(result.conditional_volatility.min() ** 2 >= COLLAPSED and np.mean(result.std_resid**2) > 0.25)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...engine.arrays import Floats
+from ...engine.errors import ModelError
 from .compiling import recursive
 from .estimation import Dynamics, drivers
 from .residuals import Filler, Panel
@@ -24,6 +25,8 @@ class Correlation:
         self.q = rooted @ rooted.T
         np.fill_diagonal(self.q, squares[:, recent] @ weights[recent])
         self.q += (1 - weights.sum()) * self.target
+        if not np.isfinite(self.q.trace()):
+            raise ModelError("The correlation recursion overflowed. Try corrected=false.")
 
     def advance(self, residuals: Floats) -> None:
         """Take in one day's standardised residuals."""

@@ -1,8 +1,9 @@
 """GARCH(1,1) and GJR with a constant mean: fits, one-day updates, forecasts and paths."""
 
 import math
+import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal, get_args
 
@@ -11,15 +12,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ...engine.arrays import Floats
-from ...engine.errors import InputError, ModelError, unknown
+from ...engine.errors import InputError, unknown
 from . import garch_likelihood as kernel
 from .compiling import recursive
-from .marginals import LEAST_QUOTES, Spec, Startup, standardised, varying
+from .marginals import COLLAPSED, LEAST_QUOTES, Spec, Startup, standardised, varying
 from .student import FIRST_TAIL, LEAST_TAIL, MOST_TAIL, dof_of
 
 # (reaction, memory). The likelihood of a stock often has one peak with a long memory and another with a short one.
 _STARTS = ((0.06, 0.95), (0.01, 0.997), (0.2, 0.3))
-_CONSTANT = np.array([0.0, 1.0, 0.0, 0.0, 0.0, 0.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ def fit_garch(
     innovations: Literal["normal", "t"] = "normal",
     startup: Startup = "variance",
 ) -> GarchFit:
-    """Fit one series by maximum likelihood. NaN marks a day without a quote."""
+    """Fit one series by maximum likelihood. NaN marks a day without a quote. A fallback raises a RuntimeWarning."""
     for what, word, choices in (
         ("variance", variance, ("garch", "gjr")),
         ("innovations", innovations, ("normal", "t")),
@@ -61,7 +61,7 @@ def fit_garch(
         raise InputError("The series is constant, so it has no variance to model.")
     fitted = Garch(series[None], ["series"], Spec(variance, innovations, startup))
     if fitted.faults:
-        raise ModelError(f"GARCH: {fitted.faults['series']}.")
+        warnings.warn(f"GARCH: {fitted.faults['series']}.", RuntimeWarning, stacklevel=2)
     return GarchFit(**fitted.table().iloc[0], variance=fitted.fitted[0], next_variance=fitted.variances(1)[0, 0])
 
 
@@ -89,30 +89,22 @@ class Garch:
         self.advance(series[:, -1])
 
     def _fit_all(self, unit: Floats, last: dict[str, Floats]) -> tuple[Floats, Floats]:
-        starts, lower, upper = _search(self._spec)
-        starts, gjr, (size, days) = starts.copy(), self._spec.variance == "gjr", unit.shape
+        size, days = unit.shape
         padded = np.concatenate([np.full((size, 1), np.nan), unit], axis=1)
         space = np.empty(kernel.WORK_ROWS * (days + 1))
-        x, values = np.tile(_CONSTANT, (size, 1)), np.full(size, np.nan)
+        x, values = np.empty((size, 6)), np.empty(size)
         for at, (name, listed) in enumerate(zip(self._names, np.isnan(unit).argmin(axis=1).tolist(), strict=True)):
-            self.fitted[at, listed:] = 1.0
-            if self._quotes[at] < LEAST_QUOTES:
-                self.faults[name] = f"under {LEAST_QUOTES} quotes, so it has a constant variance"
-                continue
-            series, warm = padded[at, listed:], name in last
+            series = padded[at, listed:]
             work = space[: kernel.WORK_ROWS * len(series)].reshape(kernel.WORK_ROWS, -1)
-            starts[-1] = last.get(name, _CONSTANT)
-            first = _backcast(series) if self._spec.startup == "backcast" else 0.0
-            peak, value, converged = kernel.fit(
-                series, gjr, first, work, starts[: len(_STARTS) + warm], warm, lower, upper
-            )
-            if not math.isfinite(value):
-                self.faults[name] = "the likelihood is not finite, so it has a constant variance"
-                continue
-            if not converged:
-                self.faults[name] = "the fit did not converge, so it has the best parameters found"
-            self._solutions[name], x[at], values[at] = peak, peak, value
-            self.fitted[at, listed:] = work[kernel.VARIANCE, 1:]
+            if self._quotes[at] < LEAST_QUOTES:
+                peak, value, fault = _constant(work, f"under {LEAST_QUOTES} quotes")
+            else:
+                peak, value, fault = _fit_one(series, self._spec, last.get(name), work)
+            x[at], values[at], self.fitted[at, listed:] = peak, value, work[kernel.VARIANCE, 1:]
+            if fault:
+                self.faults[name] = fault
+            else:
+                self._solutions[name] = peak
         return x, values
 
     def table(self) -> pd.DataFrame:
@@ -146,6 +138,26 @@ class Garch:
         return errors
 
 
+def _fit_one(series: Floats, spec: Spec, warm: Floats | None, work: Floats) -> tuple[Floats, float, str]:
+    """The parameters, their log-likelihood and any fault. `work` is left holding the variances."""
+    starts, lower, upper = _search(spec)
+    if warm is not None:
+        starts = np.concatenate([starts, warm[None]])
+    gjr, first = spec.variance == "gjr", _backcast(series) if spec.startup == "backcast" else 0.0
+    peak, value, converged = kernel.fit(series, gjr, first, work, starts, warm is not None, lower, upper)
+    if not math.isfinite(value):
+        return _constant(work, "the likelihood is not finite")
+    if spec.innovations == "t" and work[kernel.VARIANCE].min() < COLLAPSED:
+        peak, value, fault = _fit_one(series, replace(spec, innovations="normal"), None, work)
+        return peak, value, fault or "unchanged prices drive the t's variance to zero, so it has normal innovations"
+    return peak, value, "" if converged else "the fit did not converge, so it has the best parameters found"
+
+
+def _constant(work: Floats, reason: str) -> tuple[Floats, float, str]:
+    work[kernel.VARIANCE] = 1
+    return np.array([0.0, 1.0, 0.0, 0.0, 0.0, 0.0]), math.nan, f"{reason}, so it has a constant variance"
+
+
 @recursive
 def _advance(
     errors: Floats, variance: Floats, omega: Floats, down: Floats, up: Floats, beta: Floats
@@ -170,7 +182,7 @@ def _expected_variances(first: Floats, omega: Floats, persistence: Floats, horiz
 
 @cache
 def _search(spec: Spec) -> tuple[Floats, Floats, Floats]:
-    """The starts, with a spare last row for a warm one, and the bounds. Unused parameters are held at zero."""
+    """The starts and the bounds. Unused parameters are held at zero."""
     gjr, student = spec.variance == "gjr", spec.innovations == "t"
     starts = [
         (0, (1 - reaction) * (1 - memory), memory, reaction * (1 + gjr / 2), reaction * gjr / 2, FIRST_TAIL * student)
@@ -178,7 +190,7 @@ def _search(spec: Spec) -> tuple[Floats, Floats, Floats]:
     ]
     lower = [-10, 1e-8, 0, 0, 0, LEAST_TAIL * student]
     upper = [10, 100, 1 - 1e-6, 0.9999, 0.9999 * gjr, MOST_TAIL * student]
-    return np.array([*starts, _CONSTANT]), np.array(lower), np.array(upper)
+    return np.array(starts), np.array(lower), np.array(upper)
 
 
 def _backcast(series: Floats) -> float:

@@ -14,6 +14,8 @@ Startup = Literal["variance", "backcast"]
 
 #: An asset with fewer quotes gets a constant variance.
 LEAST_QUOTES = 20
+#: A variance this far under the window's is the likelihood's pole at tied returns, not an estimate.
+COLLAPSED = 1e-5
 
 
 @dataclass(frozen=True)

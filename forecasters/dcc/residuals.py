@@ -8,6 +8,8 @@ import numpy as np
 from ...engine.arrays import Bools, Floats
 
 _LEAST_OWN_VARIANCE = 0.05
+# Residuals are cut at this many standard deviations. One bad quote would otherwise rule Q for months.
+_LARGEST = 25
 
 
 class Panel(NamedTuple):
@@ -30,9 +32,11 @@ class Filler:
         self._window = window
 
     def __call__(self, residuals: Floats) -> Panel:
-        quoted = np.isfinite(residuals)
+        squares = residuals * residuals
+        quoted = squares <= _LARGEST**2
         if np.count_nonzero(quoted) == quoted.size:
-            return Panel(residuals, residuals * residuals, quoted)
+            return Panel(residuals, squares, quoted)
+        quoted, residuals = ~np.isnan(residuals), residuals.clip(-_LARGEST, _LARGEST)
         loadings, own = self._factor_model
         factor = np.nansum(residuals, axis=0) / np.maximum(quoted.sum(axis=0), 1)
         values = np.where(quoted, residuals, np.outer(loadings, factor))
@@ -42,7 +46,7 @@ class Filler:
     def _factor_model(self) -> tuple[Floats, Floats]:
         """Each asset's slope on the mean of the others in the window, and the variance left over."""
         quoted = np.isfinite(self._window)
-        values = np.where(quoted, self._window, 0)
+        values = np.where(quoted, self._window, 0).clip(-_LARGEST, _LARGEST)
         others = (values.sum(axis=0) - values) * quoted / np.maximum(quoted.sum(axis=0) - 1, 1)
         covariation = np.einsum("it,it->i", values, others)
         loadings = covariation / np.maximum(np.einsum("it,it->i", others, others), 1e-12)
