@@ -1,0 +1,134 @@
+"""HISN: ranks stocks from their prices and each day's graph of texts, topics and entities."""
+
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+
+from ..engine.arrays import Floats, Ints
+from ..engine.history import History, Setup
+from ..engine.market import News
+from ..engine.options import Count, Natural, options
+from .neural.inputs import Shape
+from .neural.ranker import Loss, Ranker
+from .neural.settings import Arrays, Dropout
+from .text.entities import Aliases, Linker, make_recogniser, read_aliases
+from .text.topics import Topics
+from .text.vocabulary import PADDING, commonest, incidence, numbered
+
+if TYPE_CHECKING:
+    from .neural.model import Network
+
+_TOPICS_A_TEXT = 2
+_MOST_ENTITIES = 2000
+_LEAST_MENTIONS = 3
+
+
+@options
+class HISN(Ranker):
+    """Wang et al. (2022): attention over each stock's daily document graph, twin GRUs and Hawkes attention.
+
+    A graph holds the stock's latest `texts` items of the day, and up to `mentions` entities for each. Topics
+    and the list of entities come from the tagged training text. The vector of a topic or an entity is the mean
+    of its training texts' vectors.
+
+    Ablations: `news=False`, `topics=0`, `entities=False`, `propagation="gcn"`, `node_attention=False`,
+    `type_attention=False`, `stream_attention=False`, `coupled=False` and `hawkes=False`.
+    """
+
+    reads: ClassVar[frozenset[str]] = frozenset({"prices", "tags"})
+
+    lookback: Count = 5
+    width: Count = 64
+    loss: Loss = "rank"
+    epochs: Count = 20
+    patience: Count | None = 4
+    warm_epochs: Natural = 5
+    batch_days: Count = 16
+    dropout: Dropout = 0.3
+
+    texts: Count = 8
+    topics: Natural = 15
+    entities: bool = True
+    mentions: Count = 4
+    cashtags: bool = True
+    aliases: Aliases = None
+    ner: str | None = None
+
+    node_width: Count = 32
+    layers: Count = 2
+    heads: Count = 4
+    propagation: Literal["attention", "gcn"] = "attention"
+    node_attention: bool = True
+    type_attention: bool = True
+    stream_attention: bool = True
+    coupled: bool = True
+    hawkes: bool = True
+
+    def __post_init__(self) -> None:
+        if self.node_width % self.heads:
+            raise ValueError(f"node_width={self.node_width} must be a multiple of heads={self.heads}")
+
+    def start(self, setup: Setup) -> None:
+        super().start(setup)
+        links = self.entities and self._inputs.news
+        self._aliases = read_aliases(self.aliases if links else None)
+        self._recogniser = make_recogniser(self.ner) if links and self.ner is not None else None
+        self._linker = Linker(self._aliases, self.cashtags, self._recogniser)
+
+    def build(self, shape: Shape) -> "Network":
+        from .networks.hisn import HISNNetwork
+
+        return HISNNetwork(shape, self)
+
+    def prepare(self, news: News, items: slice, vectors: Floats) -> Arrays:
+        tagged = _tagged(news, items)
+        texts, fitted = news.text[items][tagged].tolist(), {}
+        vectors = vectors[tagged] - vectors[tagged].sum(axis=0) / max(len(tagged), 1)
+        if self.topics:
+            topics = Topics.fit(texts, self.topics)
+            fitted |= {"vocabulary": topics.vocabulary, "topic_words": topics.weights}
+            fitted["topic_vectors"] = _directions(topics.shares(texts).T.astype(np.float32) @ vectors)
+        if self.entities:
+            linked = self._linker.link(texts)
+            names = fitted["entities"] = commonest(linked, _MOST_ENTITIES, _LEAST_MENTIONS)
+            mentions = incidence(numbered(linked, names, max(map(len, linked), default=0)), len(names))
+            fitted["entity_vectors"] = _directions(mentions.T @ vectors)
+        return fitted
+
+    def describe_news(self, news: News, items: slice, vectors: Floats, fitted: Arrays) -> Arrays:
+        tagged = _tagged(news, items)
+        texts, found = news.text[items][tagged].tolist(), {}
+        if self.topics:
+            found["topics"] = _topics(fitted).likeliest(texts, _TOPICS_A_TEXT)
+        if self.entities:
+            found["entities"] = numbered(self._linker.link(texts), fitted["entities"], self.mentions)
+        described = {name: np.full((len(vectors), numbers.shape[1]), PADDING) for name, numbers in found.items()}
+        for name, numbers in found.items():
+            described[name][tagged] = numbers
+        return described
+
+    def report(self, history: History) -> None:
+        fitted = self.trained.memory.fitted
+        if len(fitted.get("vocabulary", ())):
+            leading = _topics(fitted).leading_words(10)
+            history.journal.record("topics", pd.DataFrame({"topic": range(len(leading)), "words": leading}))
+        if "entities" in fitted and not len(fitted["entities"]):
+            history.journal.note("Went without entities: none recurs in the training text. Give aliases= or ner=.")
+        if self._recogniser is not None:
+            history.journal.note(self._recogniser.describe())
+
+
+def _topics(fitted: Arrays) -> Topics:
+    return Topics(fitted["vocabulary"], fitted["topic_words"])
+
+
+def _tagged(news: News, items: slice) -> Ints:
+    """The positions within `items` of those that have a tag."""
+    low, high = np.searchsorted(news.tag_item, (items.start, items.stop))
+    return np.unique(news.tag_item[low:high]) - items.start
+
+
+def _directions(vectors: Floats) -> Floats:
+    """Each row at unit length, or zero."""
+    return (vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6)).astype(np.float32)

@@ -1,0 +1,217 @@
+"""MSIN and its two baselines: forecasters whose attention picks each series' news from untagged headlines."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+
+from ..engine.arrays import Floats, Labels
+from ..engine.errors import some
+from ..engine.history import History, Setup
+from ..engine.market import News
+from ..engine.options import Count, Natural, NonNegative, options
+from .networks.msin_signatures import Headlines, activity, at_unit_spread, name_directions
+from .neural.inputs import Shape
+from .neural.memory import Memory
+from .neural.ranker import Ranker
+from .neural.settings import Arrays, Dropout
+from .text.base import Encoder
+from .text.cache import CachedEncoder
+from .text.entities import Aliases, Linker, read_aliases
+from .text.vocabulary import commonest, numbered, words
+
+if TYPE_CHECKING:
+    from .networks.msin import Filter
+    from .neural.model import Model, Network
+    from .neural.panel import Raw
+
+_WORD_WIDTH = 50
+_LONGEST = 32
+
+
+@options
+class MSIN(Ranker):
+    """Dang, Shah and Zerfos (2020). It reads every headline of the origin's day, and never a tag.
+
+    A signature tells the shared weights which series they read for. It starts from the series' ticker and
+    `aliases` (`names`) and from the words that come with its moves (`keywords`), and is widened by the `feedback`
+    nearest training headlines. `activity` weighs a second loss, on the size of the origin's and the next day's
+    move and volume. A forecast attends over each series' nearest `candidates`, and `news_weights` over all.
+
+    `literal=True` is the model as published: one network for each series, which reads words and learns from the
+    next return alone, without a signature.
+    """
+
+    reads: ClassVar[frozenset[str]] = frozenset({"prices", "news"})
+    needs: ClassVar[frozenset[str]] = frozenset({"news"})
+
+    lookback: Count = 5
+    epochs: Count = 10
+    patience: Count | None = 3
+    warm_epochs: Natural = 0
+    batch_days: Count = 16
+    attention_width: Count = 16
+    dropout: Dropout = 0.2
+    l1: NonNegative = 0.0
+
+    shared: bool = True
+    reader: Literal["encoder", "words"] = "encoder"
+    vocabulary: Count = 5000
+    candidates: Count | None = 32
+    names: bool = True
+    aliases: Aliases = None
+    keywords: bool = True
+    feedback: Natural = 30
+    activity: NonNegative = 1.0
+    literal: bool = False
+
+    def __post_init__(self) -> None:
+        if self.width % 2:
+            raise ValueError(f"width={self.width} must be even, since text is read in two directions")
+        if self.literal:
+            self.shared = self.names = self.keywords = False
+            self.reader, self.activity = "words", 0.0
+        if self.aliases is not None and not self.names:
+            raise ValueError("aliases are not used with names=false or literal=true. Leave one of them out")
+
+    def start(self, setup: Setup) -> None:
+        self._aliases = read_aliases(self.aliases)
+        super().start(setup)
+
+    def architecture(self) -> type["Filter"]:
+        """The network of one series, or of all where they share it."""
+        from .networks.msin import MSINNetwork
+
+        return MSINNetwork
+
+    def build(self, shape: Shape) -> "Network":
+        from .networks.msin import PerSeries
+
+        return self.architecture()(shape, self) if self.shared else PerSeries(self.architecture(), shape, self)
+
+    def assemble(self, shape: Shape) -> "Model":
+        from .networks.msin import FilterModel
+
+        return FilterModel(self.build(shape), self)
+
+    def targets(self, history: History, scale: float) -> Arrays:
+        today = np.nan_to_num(activity(history.returns, history.bars))
+        following = np.concatenate([today[1:], np.zeros_like(today[:1])])
+        return {**super().targets(history, scale), "activity": np.stack([today, following], axis=-1)}
+
+    def prepare(self, news: News, items: slice, vectors: Floats) -> Arrays:
+        if self.reader != "words":
+            return {}
+        return {"vocabulary": commonest(map(words, news.text[items]), self.vocabulary)}
+
+    def describe_news(self, news: News, items: slice, vectors: Floats, fitted: Arrays) -> Arrays:
+        if self.reader != "words":
+            return {}
+        return {"words": numbered([words(text) for text in news.text[items]], fitted["vocabulary"], _LONGEST)}
+
+    def attention(self, history: History) -> Floats:
+        """Assets x the origin day's headlines: the last step's attention, averaged over seeds."""
+        weights = self.examine(history, lambda network, batch: network.headline_weights(batch))
+        return np.mean(weights, axis=0, dtype=np.float64)
+
+    def news_weights(self, history: History, column: int) -> Floats:
+        """The `attention` of the series in `column`."""
+        return self.attention(history)[column]
+
+    def report(self, history: History) -> None:
+        fitted = self.trained.memory.fitted
+        if "keywords" in fitted:
+            history.journal.record("keywords", pd.DataFrame({"asset": fitted["series"], "words": fitted["keywords"]}))
+        if unknown := sorted({name.upper() for name in self._aliases[0]} - {name.upper() for name in history.assets}):
+            history.journal.note(f"These names in the aliases were not among the assets: {some(unknown)}.")
+
+    def _study(self, history: History, stop: int, texts: int, scale: float) -> tuple[Memory, Encoder | None, "Raw"]:
+        """Adds what needs the prices or the encoder: the signatures, and the word vectors to start from."""
+        memory, encoder, raw = super()._study(history, stop, texts, scale)
+        news, fitted = history.news, dict(memory.fitted)
+        assert news is not None and raw.vectors is not None
+        if self.reader == "words":
+            fitted["word_vectors"] = _word_vectors(fitted["vocabulary"], _pretrained(encoder))
+        if self.shared or self.names or self.keywords:
+            centred = raw.vectors[:texts] - memory.vectors.centre
+            fitted |= self._signatures(
+                Headlines(news.text[:texts].tolist(), centred, news.day[:texts]), history, encoder
+            )
+        return replace(memory, fitted=fitted), encoder, raw
+
+    def _signatures(self, headlines: Headlines, history: History, encoder: Encoder | None) -> Arrays:
+        series, embed = history.assets, _pretrained(encoder)
+        directions = self._named(series, embed, headlines.covariance)
+        fitted = {"series": np.array(series, object), "covariance": headlines.covariance}
+        if self.names:
+            entities, aliases = (np.append(column, series) if embed is None else column for column in self._aliases)
+            mentioned = headlines.mentioning(Linker((entities, aliases)), series)
+            directions = headlines.standardised(directions + mentioned)
+        if self.keywords:
+            learned, leading = headlines.keywords(history.returns, history.bars)
+            directions, fitted["keywords"] = directions + learned, np.array(leading, object)
+        return fitted | {"signatures": headlines.widened(directions, self.feedback)}
+
+    def _named(
+        self, series: Sequence[str] | Labels, embed: Callable[[list[str]], Floats] | None, covariance: Floats
+    ) -> Floats:
+        """The direction of each series' aliases, or else of its ticker. Only a pretrained encoder knows it."""
+        if embed is None or not self.names or not len(series):
+            return np.zeros((len(series), len(covariance)), np.float32)
+        known: dict[str, list[str]] = {}
+        for entity, alias in zip(*self._aliases, strict=True):
+            known.setdefault(entity.upper(), []).append(alias)
+        return at_unit_spread(name_directions([known.get(name.upper(), [name]) for name in series], embed), covariance)
+
+    def _new_model(self, memory: Memory, older: "Model | None" = None) -> "Model":
+        """Lines the signatures up with the assets. One that joined after they were made has only its names."""
+        fitted = dict(memory.fitted)
+        if "signatures" in fitted:
+            late = sorted(set(memory.assets) - set(fitted["series"]))
+            named = self._named(late, _pretrained(self._new_encoder()) if late else None, fitted["covariance"])
+            rows = pd.Index([*fitted["series"], *late]).get_indexer(memory.assets)
+            fitted["signatures"] = np.concatenate([fitted["signatures"], named])[rows]
+        return super()._new_model(replace(memory, fitted=fitted), older)
+
+
+@options
+class MSINNoInteraction(MSIN):
+    """MSIN's first baseline: a plain LSTM on the series, which attends over the headlines once, at its end."""
+
+    def architecture(self) -> type["Filter"]:
+        from .networks.msin import NoInteractionNetwork
+
+        return NoInteractionNetwork
+
+
+@options
+class TextGRU(MSIN):
+    """MSIN's second baseline: a GRU over the day's headlines with attention. Prices are only its labels."""
+
+    reads: ClassVar[frozenset[str]] = frozenset({"news"})
+
+    lookback: Count = 1
+
+    def architecture(self) -> type["Filter"]:
+        from .networks.msin import TextGRUNetwork
+
+        return TextGRUNetwork
+
+
+def _pretrained(encoder: Encoder | None) -> Callable[[list[str]], Floats] | None:
+    """A function from any texts to their vectors, if the encoder is a model that knows what words mean."""
+    if not isinstance(encoder, CachedEncoder):
+        return None
+    return lambda texts: encoder.cache.vectors(texts, encoder.embed, f"Embedding words with {encoder.name}")
+
+
+def _word_vectors(vocabulary: Labels, embed: Callable[[list[str]], Floats] | None) -> Floats:
+    """The 50 leading principal components of the words' pretrained vectors, or else random numbers."""
+    if embed is None or len(vocabulary) < 2:
+        return np.random.default_rng(0).standard_normal((len(vocabulary), _WORD_WIDTH), np.float32)
+    vectors = embed(vocabulary.tolist())
+    left, sizes, _ = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)
+    components = (left * sizes)[:, :_WORD_WIDTH]
+    return (components / max(components.std(), 1e-9)).astype(np.float32)
