@@ -12,24 +12,25 @@ import pandas as pd
 
 from ..engine.arrays import Floats
 from ..engine.errors import unknown
+from ..engine.ranking import RANKING_SCORES
 from ..engine.settings import per_period
 from .stats.accuracy import confidence_set, diebold_mariano, superior_ability
 from .stats.columns import distinct
 from .stats.performance import sharpe, varies
 from .stats.selection import backtest_overfitting, deflated_sharpes
 from .stats.sharpe_intervals import sharpe_errors
+from .summary import BOOK
 from .validation import VarValidation, assess
 
 TESTED_LOSSES = ("log_loss", "qlike")
-HIGHER_IS_BETTER = ("rank_ic",)
-_BOOK = ["forecaster", "strategy"]
 
 
 def forecast_table(scores: pd.DataFrame, horizon: int, periods_per_year: int, seed: int = 0) -> pd.DataFrame:
     """A row per forecaster, lowest log loss first: `origins`, the mean of each score, and these.
 
-    `min_variance_volatility` is annual. Each `z_*_std` is 1 for a calibrated model. For log_loss and qlike,
-    `*_p_dm` tests equality with the best at that loss and `*_p_mcs` is the model confidence set's p-value.
+    `min_variance_volatility` and `top50_excess_annual` are annual, and `top5_cumulative` is the sum of
+    `top5_return`. Each `z_*_std` is 1 for a calibrated model. For log_loss and qlike, `*_p_dm` tests
+    equality with the best at that loss and `*_p_mcs` is the model confidence set's p-value.
     """
     names = _score_names(scores)
     scores = scores[scores[names].notna().any(axis=1)]
@@ -40,6 +41,10 @@ def forecast_table(scores: pd.DataFrame, horizon: int, periods_per_year: int, se
     table = pd.DataFrame(columns | {name: values.mean() for name, values in common.items()}, forecasters)
     if "min_variance" in table:
         table["min_variance_volatility"] = np.sqrt(table["min_variance"] * periods_per_year)
+    if "top5_return" in table:
+        table["top5_cumulative"] = common["top5_return"].sum(min_count=1)
+    if "top50_excess" in table:
+        table["top50_excess_annual"] = table["top50_excess"] * periods_per_year
     for name, values in common.items():
         if name.startswith("z_"):
             table[f"{name}_std"] = values.std()
@@ -130,7 +135,7 @@ def var_table(risk: pd.DataFrame, method: str | None = None) -> pd.DataFrame:
         risk = risk[chosen]
     places = origins.get_indexer(risk["origin"])
     values = risk[["pnl", "var", "es"]].to_numpy(dtype=float, na_value=np.nan).T
-    keys = [*_BOOK, "method", "horizon", "level"]
+    keys = [*BOOK, "method", "horizon", "level"]
     groups: dict[tuple, dict[tuple, Floats]] = {}
     for key, rows in risk.groupby(keys, observed=True).indices.items():
         series = np.full((3, len(origins)), np.nan)
@@ -179,7 +184,7 @@ def _score_names(scores: pd.DataFrame) -> list[str]:
 
 
 def _direction(name: str) -> int:
-    return -1 if name in HIGHER_IS_BETTER else 1
+    return -1 if name in RANKING_SCORES else 1
 
 
 def _ranked(scores: pd.DataFrame, loss: str) -> pd.DataFrame:
@@ -201,8 +206,8 @@ def _against_best(losses: pd.DataFrame, horizon: int) -> pd.Series:
 
 def _books(daily: pd.DataFrame) -> tuple[pd.MultiIndex, pd.DataFrame, pd.MultiIndex]:
     """All books; the net returns, on their common dates, of those that survive and vary; and the ruined ones."""
-    returns = _wide(daily, "date", _BOOK, "net_return")
-    books = returns.columns = pd.MultiIndex.from_tuples(list(returns.columns), names=_BOOK)
-    ruined = books.isin(list(daily.loc[daily["nav"] <= 0, _BOOK].itertuples(index=False, name=None)))
+    returns = _wide(daily, "date", BOOK, "net_return")
+    books = returns.columns = pd.MultiIndex.from_tuples(list(returns.columns), names=BOOK)
+    ruined = books.isin(list(daily.loc[daily["nav"] <= 0, BOOK].itertuples(index=False, name=None)))
     common = returns.loc[:, ~ruined].dropna()
     return books, common.loc[:, np.array([varies(each) for each in common.to_numpy().T], bool)], books[ruined]

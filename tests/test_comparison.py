@@ -69,6 +69,13 @@ def test_forecasters_are_ranked_and_tested_against_the_best():
     assert np.isnan(best[0]) and best[1] == 1 and second.min() > 0.05 and worst.max() < 0.01
 
 
+def test_ranking_returns_are_summed_and_annualised():
+    scores = scores_of({"a": 0}, 50).assign(top5_return=0.01, top50_excess=0.001)
+    assert forecast_table(scores, 10, 252).loc[0, ["top5_cumulative", "top50_excess_annual"]].tolist() == pytest.approx(
+        [0.5, 0.252]
+    )
+
+
 def test_scores_use_common_origins_and_a_silent_model_is_left_out():
     scores = scores_of({"a": 0, "late": 0.1, "silent": 0, "absent": 0})
     scores.loc[scores["forecaster"] == "silent", scores.columns[2:]] = np.nan

@@ -33,15 +33,17 @@ def test_intervals_match_archs_block_bootstrap_on_autocorrelated_returns():
 
     shocks = np.random.default_rng(1).standard_t(6, (10_001, 2)) @ [[1, 0.8], [0, 0.6]]
     returns = 0.5 + shocks[1:] + 0.6 * shocks[:-1]
-    errors = sharpe_errors(returns)
-    bootstrap = CircularBlockBootstrap(251, returns, seed=0)
-    low, high = bootstrap.conf_int(lambda each: np.append(ratios(each), np.diff(ratios(each))), 1500)
-    assert [*errors.margin, errors.pair_margin[0, 1]] == pytest.approx((high - low) / 2, rel=0.08)
+    errors = sharpe_errors(returns, draws=4000)
+    low, high = CircularBlockBootstrap(251, returns, seed=0).conf_int(ratios, 3000)
+    for_39_blocks = stats.t.ppf(0.975, 38) / stats.norm.ppf(0.975) * (39 / 38) ** 0.5
+    assert errors.margin == pytest.approx(for_39_blocks * (high - low) / 2, rel=0.06)
+    low, high = CircularBlockBootstrap(22, returns, seed=0).conf_int(lambda each: np.diff(ratios(each)), 1000)
+    assert [errors.pair_margin[0, 1]] == pytest.approx((high - low) / 2, rel=0.08)
 
 
 def test_the_margin_for_all_pairs_is_tukeys_for_independent_books():
-    errors = sharpe_errors(np.random.default_rng(2).standard_normal((100_000, 6)))
-    tukey = stats.studentized_range.ppf(0.95, 6, np.inf) / 100_000**0.5
+    errors = sharpe_errors(np.random.default_rng(2).standard_normal((8000, 6)))
+    tukey = stats.studentized_range.ppf(0.95, 6, np.inf) / 8000**0.5
     assert errors.pair_margin[np.triu_indices(6, 1)].mean() == pytest.approx(tukey, rel=0.06)
 
 

@@ -1,6 +1,7 @@
 """Intervals for Sharpe ratios and their differences, from a studentised circular block bootstrap."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -25,34 +26,40 @@ class SharpeErrors(NamedTuple):
 def sharpe_errors(excess: Floats, confidence: float = 0.95, seed: int = 0, draws: int = 1000) -> SharpeErrors:
     """For days x books excess returns that all vary. The same blocks of days are drawn for every book.
 
-    They are n^0.6 days long, as shorter ones miss lasting changes in volatility and give intervals that are too narrow.
+    They are n^0.6 days long for a book alone, whose error has to take in lasting changes in volatility. Those
+    largely cancel in a difference, which has more power with blocks of n^(1/3) days.
     """
     days, books = excess.shape
     if days < _FEWEST_DAYS or not books:
         return SharpeErrors(np.full(books, np.nan), np.full((books, books), np.nan), np.full((books, books), np.nan))
-    length = min(round(days**0.6), days // 8)
+    rank = min(draws, math.ceil(confidence * (draws + 1))) - 1
+    with np.errstate(divide="ignore", invalid="ignore"):
+        _, covariance, resampled = _bootstrap(excess, min(round(days**0.6), days // 8), seed, draws)
+        alone = np.concatenate([_studentised(misses, _errors(each)) for misses, each in resampled])
+        margin = np.sort(alone, axis=0)[rank] * _errors(covariance)
+        ratio, covariance, resampled = _bootstrap(excess, round(days ** (1 / 3)), seed, draws)
+        largest = [_studentised(_gaps(misses), _pair_errors(each)).max(axis=(1, 2)) for misses, each in resampled]
+        seen = _studentised(_gaps(ratio), _pair_errors(covariance))
+    maxima = np.sort(np.concatenate(largest))
+    pair_p = (1 + draws - np.searchsorted(maxima, seen)) / (1 + draws)
+    return SharpeErrors(margin, maxima[rank] * _pair_errors(covariance), pair_p)
+
+
+def _bootstrap(
+    excess: Floats, length: int, seed: int, draws: int
+) -> tuple[Floats, Floats, Iterator[tuple[Floats, Floats]]]:
+    """The Sharpe ratios, their covariance, and batches of resamples: their ratios less these, and covariances."""
+    days, books = excess.shape
     blocks = days // length
     scaled = excess / excess.std(axis=0)
     centre = scaled.mean(axis=0)
     first, second = _block_means(scaled - centre, length), _block_means((scaled - centre) ** 2, length)
     ratio, covariance = _estimate(first, second, centre)
-    covariance *= days / (days / length - 1)
     starts = np.random.default_rng(seed).integers(days, size=(draws, blocks))
-    alone, largest = [], []
-    with np.errstate(divide="ignore", invalid="ignore"):
-        for part in np.array_split(starts, min(draws, 1 + starts.size * books // 200_000)):
-            ratios, covariances = _estimate(first[part], second[part], centre)
-            covariances *= blocks / (blocks - 1)
-            alone.append(_studentised(ratios - ratio, _errors(covariances)))
-            largest.append(_studentised(_gaps(ratios - ratio), _pair_errors(covariances)).max(axis=(1, 2)))
-        seen = _studentised(_gaps(ratio), _pair_errors(covariance))
-    maxima = np.sort(np.concatenate(largest))
-    widest = maxima[min(draws, math.ceil(confidence * (draws + 1))) - 1]
-    return SharpeErrors(
-        np.quantile(np.concatenate(alone), confidence, axis=0) * _errors(covariance),
-        widest * _pair_errors(covariance),
-        (1 + draws - np.searchsorted(maxima, seen)) / (1 + draws),
-    )
+    batches = np.array_split(starts, min(draws, 1 + starts.size * books // 200_000))
+    estimates = (_estimate(first[batch], second[batch], centre) for batch in batches)
+    resampled = ((ratios - ratio, covariances * blocks / (blocks - 1)) for ratios, covariances in estimates)
+    return ratio, covariance * days / (days / length - 1), resampled
 
 
 def _block_means(values: Floats, length: int) -> Floats:
