@@ -17,6 +17,7 @@ from .journal import Journal
 from .market import Market
 from .score_means import ScoreMeans
 from .settings import WalkSettings
+from .stash import Stash
 from .universe import Universe
 
 
@@ -37,10 +38,12 @@ class Clock:
     are no forecasts until a fit succeeds. The partner starts when a forecast first needs it.
     """
 
-    def __init__(self, market: Market, model: Forecaster, partner: Forecaster, settings: WalkSettings) -> None:
+    def __init__(
+        self, market: Market, model: Forecaster, partner: Forecaster, settings: WalkSettings, stash: Stash | None = None
+    ) -> None:
         self.setup = settings.setup(market)
         self.origins = settings.origins(market)
-        self.journal = Journal()
+        self.journal = Journal(stash)
         year = market.periods_per_year
         self.universe = Universe(
             market,

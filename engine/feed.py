@@ -1,6 +1,6 @@
 """Copies the Market into buffers as the clock advances, and hands out Histories that view only those."""
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -45,7 +45,7 @@ class Feed:
             self._setup,
             self._journal,
             self._dates.extend(self._all_dates[rows], window),
-            None if self._news is None else cache(self._news.between(first, day)),
+            None if self._news is None else self._news.between(first, day),
             None if self._edges is None else self._edges.known_at(origin),
         )
 

@@ -41,7 +41,7 @@ class History:
     setup: Setup
     journal: Journal
     _dates: np.ndarray
-    _news: Callable[[], News] | None = None
+    _news: Callable[[], News] | News | None = None
     _relations: pd.DataFrame | None = None
 
     def __len__(self) -> int:
@@ -59,7 +59,9 @@ class History:
     @property
     def news(self) -> News | None:
         """The window's news. Its `day` is a row of `returns`, and its `tag_column` a column."""
-        return None if self._news is None else self._news()
+        if callable(self._news):
+            self._news = self._news()
+        return self._news
 
     @property
     def relations(self) -> pd.DataFrame | None:

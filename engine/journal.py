@@ -6,6 +6,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from .errors import InputError, ModelError
+from .files import WriteError
+from .stash import Stash
 
 
 class Failure(NamedTuple):
@@ -20,7 +22,9 @@ class Failure(NamedTuple):
 class Journal:
     """Collects entries under the date that the clock has reached. Plug-ins get it as `history.journal`."""
 
-    def __init__(self) -> None:
+    def __init__(self, stash: Stash | None = None) -> None:
+        #: Where a long fit can leave checkpoints, to carry on from if the run is interrupted.
+        self.stash = stash or Stash()
         self.date: pd.Timestamp = pd.NaT
         self.failures: list[Failure] = []
         self.notes: list[str] = []
@@ -28,6 +32,8 @@ class Journal:
 
     def failure(self, kind: str, cause: str | BaseException, strategy: str | None = None) -> None:
         """Record that a fallback stood in for the model. It is counted in the run's summary."""
+        if isinstance(cause, WriteError):
+            raise cause
         if isinstance(cause, BaseException) and not isinstance(cause, InputError | ModelError):
             cause = f"{type(cause).__name__}: {cause}"
         self.failures.append(Failure(self.date, strategy, kind, str(cause)))

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,14 +13,19 @@ from .clock import Clock, one_thread
 from .contracts import Forecaster, PassiveStrategy, Simulator, Strategy
 from .desk import Desk
 from .errors import ModelError
-from .forecast import FullForecast
+from .forecast import Forecast, FullForecast
+from .history import History
 from .market import Market
 from .scores import Scorer
 from .settings import Settings, per_period
+from .stash import Stash
 from .var.exposure import Exposures, unmodelled
 from .var.methods import book_risk
 from .var.names import MONTE_CARLO
 from .var.outcomes import Outcomes
+
+_CHECKPOINT = "walk"
+_CRASH = "The model's process died, from a crash or a lack of memory, and its forecasts were lost."
 
 
 @dataclass(frozen=True)
@@ -42,22 +47,48 @@ class Result:
     name: str
     tables: dict[str, pd.DataFrame]
 
+    @property
+    def crashed(self) -> bool:
+        """Whether this stands in for a task whose process died, which is worth trying again."""
+        return bool((self.tables["failures"]["cause"] == _CRASH).any())
 
-def run_task(task: Task, market: Market, progress: Callable[[int], object] = int) -> Result:
-    """Walk the task through `market`, telling `progress` how many origins are done."""
+
+def run_task(task: Task, market: Market, progress: Callable[[int], object] = int, stash: Stash | None = None) -> Result:
+    """Walk the task through `market`, telling `progress` how many origins are done.
+
+    The walk is checkpointed in `stash` before refits, and carries on from the last checkpoint there.
+    """
+    stash = stash or Stash()
     with one_thread():
-        walk = _Walk(task, market)
-        for row, day in enumerate(walk.clock.origins):
-            walk.step(row, day)
+        walk = _Walk(task, market, stash)
+        origins, given = walk.clock.origins, [task, stash, *walk.market_data()]
+        first, walk = stash.load(_CHECKPOINT, given) or (0, walk)
+        for row in range(first, len(origins)):
+            if row % task.settings.refit_every == 0 and stash.due(_CHECKPOINT):
+                stash.save(_CHECKPOINT, (row, walk), given)
+            walk.step(row, origins[row])
             progress(row + 1)
         return walk.result()
 
 
+def crashed(task: Task, market: Market) -> Result:
+    """The result of a task that took its process down: it shows as failed throughout."""
+    return run_task(replace(task, forecaster=_Crashed()), market)
+
+
+class _Crashed(Forecaster):
+    def fit(self, history: History) -> None:
+        raise ModelError(_CRASH)
+
+    def forecast(self, history: History, horizon: int) -> Forecast:
+        raise ModelError(_CRASH)
+
+
 class _Walk:
-    def __init__(self, task: Task, market: Market) -> None:
+    def __init__(self, task: Task, market: Market, stash: Stash) -> None:
         settings = task.settings
         self._task, self._market, self._horizon = task, market, settings.horizon
-        self.clock = Clock(market, copy.deepcopy(task.forecaster), task.partner, settings)
+        self.clock = Clock(market, copy.deepcopy(task.forecaster), task.partner, settings, stash)
         self._returns = np.nan_to_num(market.values)
         self._desks = [
             Desk(name, copy.deepcopy(strategy), market, self.clock, settings)
@@ -72,6 +103,12 @@ class _Walk:
                 self._simulator = self.clock.model
             else:
                 self.clock.journal.note("This model cannot simulate paths, so it has no Monte Carlo VaR.")
+
+    def market_data(self) -> list[object]:
+        """The large parts that follow from the market alone, which a checkpoint leaves out."""
+        market, news = self._market, self._market.news
+        items = [] if news is None else [part for part in vars(news).values() if part is not None]
+        return [market, market.values, *market.bars.values(), *items, self._returns, self.clock.universe]
 
     def step(self, row: int, day: int) -> None:
         clock = self.clock

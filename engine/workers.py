@@ -1,7 +1,11 @@
 """Runs tasks here or in worker processes, and keeps count of how far each has come."""
 
+import os
 import queue
+import signal
 import tempfile
+import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
@@ -11,58 +15,76 @@ from pickle import PicklingError
 
 import numpy as np
 
-from .contracts import Forecaster
-from .errors import InputError, ModelError
-from .forecast import Forecast
-from .history import History
+from .errors import InputError
+from .files import writing
 from .market import Market
-from .task import Result, Task, run_task
+from .stash import Stash
+from .task import Result, Task, crashed, run_task
 
 #: Told (task number, origins done).
 Progress = Callable[[int, int], object]
+#: Told (task number, result).
+Finished = Callable[[int, Result], object]
+_COUNTS = "counts.npy"
 # Origins x assets below which starting a process costs more than it saves.
 _SMALL_JOB = 10_000
 _POLL_SECONDS = 0.1
 
 
-def run_tasks(tasks: Sequence[Task], market: Market, workers: int | None, progress: Progress) -> list[Result]:
-    """The result of each task, in order. Without `workers`, all cores are used unless the job is small."""
-    if workers is None:
+def worker_count(asked: int | None, tasks: int, cells: int) -> int:
+    """How many processes to use for `tasks` tasks of `cells` origins x assets: by default, one per core."""
+    if asked is None:
         from loky import cpu_count
 
-        small = len(tasks[0].settings.origins(market)) * len(market.assets) < _SMALL_JOB
-        workers = 1 if small else cpu_count()
-    workers = min(workers, len(tasks))
-    if workers == 1:
-        return [run_task(task, market, partial(progress, at)) for at, task in enumerate(tasks)]
+        asked = 1 if cells < _SMALL_JOB else cpu_count()
+    return max(1, min(asked, tasks))
+
+
+def run_tasks(
+    tasks: Sequence[Task],
+    stashes: Sequence[Stash],
+    market: Market,
+    workers: int,
+    progress: Progress,
+    finished: Finished,
+) -> None:
+    """Run each task with its stash, and hand each result to `finished` as it arrives."""
+    if min(workers, len(tasks)) <= 1:
+        for at, task in enumerate(tasks):
+            finished(at, run_task(task, market, partial(progress, at), stashes[at]))
+        return
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        return _Pool(tasks, market, Path(folder, "progress")).run(workers, progress)
+        _Pool(tasks, stashes, market, Path(folder)).run(min(workers, len(tasks)), progress, finished)
 
 
 class _Pool:
-    """Each worker is an executor of its own, so a model that kills its process takes no other with it."""
+    """Each worker is an executor of its own, so a model that kills its process takes no other with it.
 
-    def __init__(self, tasks: Sequence[Task], market: Market, counter_file: Path) -> None:
-        self._tasks, self._market, self._counter_file = tasks, market, counter_file
-        self._done = np.memmap(counter_file, np.int64, "w+", shape=len(tasks))
+    The market's arrays and the counts of origins done are files in `folder`, which every process maps.
+    """
+
+    def __init__(self, tasks: Sequence[Task], stashes: Sequence[Stash], market: Market, folder: Path) -> None:
+        self._tasks, self._stashes, self._market, self._folder = tasks, stashes, market, folder
+        with writing(folder):
+            self._done = np.lib.format.open_memmap(folder / _COUNTS, "w+", np.int64, (len(tasks),))
+            for name, panel in {"values": market.values, **market.bars}.items():
+                np.save(folder / f"{name}.npy", panel)
+        self._outline = replace(market, values=market.values[:0], bars={k: v[:0] for k, v in market.bars.items()})
         self._idle: queue.SimpleQueue = queue.SimpleQueue()
         self._executors: list = []
         self._stopping = False
 
-    def run(self, workers: int, progress: Progress) -> list[Result]:
+    def run(self, workers: int, progress: Progress, finished: Finished) -> None:
         for _ in range(workers):
             self._add_worker()
         threads = ThreadPoolExecutor(workers)
         try:
-            futures = [threads.submit(self._run_one, at) for at in range(len(self._tasks))]
-            waiting = set(futures)
+            waiting = {threads.submit(self._run_one, at): at for at in range(len(self._tasks))}
             while waiting:
-                finished, waiting = wait(waiting, _POLL_SECONDS, "FIRST_COMPLETED")
-                for future in finished:
-                    future.result()
+                for future in wait(waiting, _POLL_SECONDS, "FIRST_COMPLETED").done:
+                    finished(waiting.pop(future), future.result())
                 for at, count in enumerate(self._done.tolist()):
                     progress(at, count)
-            return [future.result() for future in futures]
         finally:
             self._stopping = True
             threads.shutdown(wait=False, cancel_futures=True)
@@ -72,7 +94,7 @@ class _Pool:
     def _add_worker(self) -> None:
         from loky import ProcessPoolExecutor
 
-        self._executors.append(ProcessPoolExecutor(1, initializer=_ignore_interrupts))
+        self._executors.append(ProcessPoolExecutor(1, initializer=_follow_parent, initargs=(os.getpid(),)))
         self._idle.put(self._executors[-1])
 
     def _run_one(self, at: int) -> Result:
@@ -80,37 +102,32 @@ class _Pool:
 
         task, executor = self._tasks[at], self._idle.get()
         try:
-            result = executor.submit(_counted, task, self._market, self._counter_file, at).result()
+            result = executor.submit(_counted, task, self._stashes[at], self._outline, self._folder, at).result()
         except PicklingError as error:
             raise InputError(f"{task.name} or a strategy cannot be sent to a worker. Set workers to 1.") from error
         except TerminatedWorkerError:
             if self._stopping:
                 raise
             self._add_worker()
-            return run_task(replace(task, forecaster=_Crashed()), self._market)
+            return crashed(task, self._market)
         self._idle.put(executor)
         return result
 
 
-def _ignore_interrupts() -> None:
-    """Ctrl-C is for the parent, which then ends the workers."""
-    import signal
-
+def _follow_parent(parent: int) -> None:
+    """Ctrl-C is for the parent, which then ends the workers. If the parent is killed, they end themselves."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_POLL_SECONDS)
+        os._exit(1)
 
-def _counted(task: Task, market: Market, counter_file: Path, at: int) -> Result:
-    done = np.asarray(np.memmap(counter_file, np.int64, "r+"))
-    return run_task(task, market, partial(done.__setitem__, at))
+    threading.Thread(target=watch, daemon=True).start()
 
 
-class _Crashed(Forecaster):
-    """Stands in for a model that took its process down, so that the run shows it as failed throughout."""
-
-    _CAUSE = "The model's process died, from a crash or a lack of memory, and its forecasts were lost."
-
-    def fit(self, history: History) -> None:
-        raise ModelError(self._CAUSE)
-
-    def forecast(self, history: History, horizon: int) -> Forecast:
-        raise ModelError(self._CAUSE)
+def _counted(task: Task, stash: Stash, outline: Market, folder: Path, at: int) -> Result:
+    panels = {name: np.asarray(np.load(folder / f"{name}.npy", "r")) for name in ("values", *outline.bars)}
+    market = replace(outline, values=panels.pop("values"), bars=panels)
+    done = np.asarray(np.load(folder / _COUNTS, "r+"))
+    return run_task(task, market, partial(done.__setitem__, at), stash)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .engine.loading.load import load_market as load_market
     from .engine.market import Market as Market
     from .explaining import relevant_news as relevant_news
+    from .reports.stats.news_ranking import news_precision_recall as news_precision_recall
     from .reports.validation import VarValidation as VarValidation
     from .reports.validation import validate_var as validate_var
     from .run import Run as Run
@@ -44,6 +45,7 @@ _MODULES = {
     "VarValidation": "reports.validation",
     "backtest": "backtesting",
     "load_market": "engine.loading.load",
+    "news_precision_recall": "reports.stats.news_ranking",
     "open_run": "run",
     "relevant_news": "explaining",
     "validate_var": "reports.validation",

@@ -2,26 +2,34 @@
 
 import copy
 import os
+import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import psutil
 
 from . import registry
 from .catalogue import DEFAULT_FORECASTER, DEFAULT_STRATEGIES
-from .engine import store, tables
+from .engine import tables
+from .engine.cluster import connected, run_on_cluster
+from .engine.directory import Directory, claimed
 from .engine.errors import InputError
 from .engine.loading.tables import Source
 from .engine.market import Market
+from .engine.memory import GIB, Need
 from .engine.settings import Settings
-from .engine.task import Task
-from .engine.workers import run_tasks
+from .engine.task import Result, Task
+from .engine.workers import run_tasks, worker_count
 from .manifest import manifest_of
 from .progress import progress_bars
 from .reports.summary import summarise
 from .run import Run
 from .walking import as_market, checked_settings
+
+_LARGE_RUN = 2 * GIB
 
 
 def backtest(
@@ -38,7 +46,7 @@ def backtest(
     end: object = None,
     out: str | os.PathLike[str] | None = None,
     workers: int | None = None,
-    scheduler: str | None = None,
+    scheduler: object = None,
     seed: int = 0,
     *,
     risk_free: float = 0,
@@ -53,10 +61,9 @@ def backtest(
 
     `forecasters` and `strategies` each take one model, a list, or a dict that names them. A model is a
     string such as "top-k:k=5" or an object, which is copied and so never changed. With `out`, the tables,
-    the manifest and the report are stored in that directory. docs/settings.md explains each setting.
+    the manifest and the report are stored in that directory, and the same call carries on after an
+    interruption. docs/settings.md explains each setting.
     """
-    if scheduler is not None:
-        raise InputError("This release runs on one machine only. Leave scheduler out, and set workers instead.")
     if workers is not None and not (isinstance(workers, int) and workers >= 1):
         raise InputError(f"workers={workers!r} is not valid. Give 1 or more, or leave it out to use every core.")
     settings = checked_settings(
@@ -83,21 +90,53 @@ def backtest(
         for name, model in registry.forecasters.resolve_all(forecasters).items()
     ]
     market = as_market(market)
-    origins = settings.origins(market)
     _rehearse(tasks, market)
-    manifest = manifest_of(tasks, market)
-    directory = None if out is None else Path(out).expanduser()
-    if directory is not None:
-        store.claim(directory, manifest)
-    with progress_bars([task.name for task in tasks], len(origins), progress) as advance:
-        results = run_tasks(tasks, market, workers, advance)
-    notes = pd.DataFrame({"note": _notes(market, settings), "forecaster": None}, dtype="str")
-    merged = tables.merge([{"notes": notes}, *(result.tables for result in results)])
-    del results
-    run = Run({"summary": summarise(merged, manifest), **merged}, manifest)
-    if directory is not None:
-        run.save(directory)
+    manifest, path = manifest_of(tasks, market), None if out is None else Path(out).expanduser()
+    workers = _affordable_workers(tasks, market, 1 if scheduler else workers, progress)
+    with connected(scheduler) if scheduler else nullcontext() as client, claimed(path, manifest) as directory:
+        notes = pd.DataFrame({"note": _notes(market, settings), "forecaster": None}, dtype="str")
+        merged = tables.merge([{"notes": notes}, *_shares(tasks, market, directory, workers, client, progress)])
+        merged = {"summary": summarise(merged, manifest), **merged}
+        directory.write(merged)
+        run = Run(merged, manifest, path)
+        if path is not None:
+            run.report()
     return run
+
+
+def _shares(
+    tasks: list[Task], market: Market, directory: Directory, workers: int, client: object, shown: bool | None
+) -> list[tables.Tables]:
+    """Each task's share of the tables, running only the tasks that `directory` has not finished."""
+    results = directory.finished()
+    todo, origins = [task for task in tasks if task.name not in results], len(tasks[0].settings.origins(market))
+    with progress_bars([task.name for task in todo], origins, shown) as advance:
+
+        def finished(at: int, result: Result) -> None:
+            advance(at, origins)
+            results[todo[at].name] = result
+            directory.keep(todo[at].name, result)
+
+        if client is None:
+            run_tasks(todo, [directory.stash(task.name) for task in todo], market, workers, advance, finished)
+        else:
+            run_on_cluster(todo, market, client, advance, finished)
+    return [results[task.name].tables for task in tasks]
+
+
+def _affordable_workers(tasks: list[Task], market: Market, asked: int | None, shown: bool | None) -> int:
+    """The workers asked for, or fewer if memory is short. A large run first says what it will need."""
+    settings = tasks[0].settings
+    need = Need.of(market, settings, len(tasks), len(tasks[0].strategies))
+    workers = worker_count(asked, len(tasks), len(settings.origins(market)) * len(market.assets))
+    workers = need.workers_within(workers, psutil.virtual_memory().total)
+    if need.total(workers) + workers * need.dense > _LARGE_RUN and shown is not False:
+        print(
+            f"This run needs about {need.total(workers) / GIB:.1f} GiB of memory with {workers} worker(s), and "
+            f"{need.dense / GIB:.1f} GiB more for each that holds a dense covariance.",
+            file=sys.stderr,
+        )
+    return workers
 
 
 def _rehearse(tasks: list[Task], market: Market) -> None:

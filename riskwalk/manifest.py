@@ -1,21 +1,22 @@
 """What a run records about itself, so that it can be repeated and told apart from another."""
 
-import hashlib
-import inspect
+import os
 import platform
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, fields
+from functools import cache
+from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
 from typing import Any
-
-import cloudpickle
 
 from .engine.market import Market
 from .engine.task import Task
+from .fingerprint import fingerprint, folder_digest
 from .plain import unwrapped
-from .registry import option_defaults
 
 _PACKAGES = ("riskwalk", "numpy", "pandas", "scipy", "numba", "piqp", "arch", "scikit-learn", "skfolio", "torch")
+_OUTPUTS = ("save_to",)
 
 
 def manifest_of(tasks: list[Task], market: Market) -> dict[str, Any]:
@@ -45,7 +46,7 @@ def manifest_of(tasks: list[Task], market: Market) -> dict[str, Any]:
         "inputs": sorted(market.inputs),
         "hashes": market.hashes,
     }
-    versions = {"python": platform.python_version()}
+    versions = {"python": platform.python_version(), "riskwalk source": _own_code()}
     for package in _PACKAGES:
         with suppress(PackageNotFoundError):
             versions[package] = version(package)
@@ -53,14 +54,36 @@ def manifest_of(tasks: list[Task], market: Market) -> dict[str, Any]:
 
 
 def _describe(wrapped: object) -> dict[str, Any]:
-    """A built-in model by its options. A user's own by hashes of its code and state, which may be private."""
+    """A user's model by a hash alone, since its state may be private. A built-in one by its options."""
     model = unwrapped(wrapped)
     cls = type(model)
-    if cls.__module__.startswith("riskwalk."):
-        return {"class": cls.__name__, "options": {key: getattr(model, key) for key in option_defaults(cls)}}
-    described = {"class": cls.__qualname__}
-    with suppress(OSError, TypeError):
-        described["code"] = hashlib.sha256(inspect.getsource(inspect.getmodule(cls) or cls).encode()).hexdigest()
-    with suppress(Exception):
-        described["state"] = hashlib.sha256(cloudpickle.dumps(vars(model))).hexdigest()
-    return described
+    if not cls.__module__.startswith("riskwalk."):
+        return {"class": cls.__qualname__, "fingerprint": fingerprint(model)}
+    options = {}
+    for field in fields(model):
+        value, names_no_input = getattr(model, field.name), field.name in _OUTPUTS or "Literal" in repr(field.type)
+        options[field.name] = value if names_no_input else _option(value)
+    return {"class": cls.__name__, "options": options}
+
+
+def _option(value: object) -> object:
+    """Plain values stand as they are. An object, or a file or folder that is read, stands with its hash."""
+    if isinstance(value, str | Path):
+        path = Path(os.path.expanduser(value))
+        if not value or not os.path.exists(path):
+            return str(value)
+        return f"{value} ({folder_digest(path) if path.is_dir() else fingerprint(path)})"
+    if value is None or isinstance(value, int | float):
+        return value
+    if isinstance(value, list | tuple):
+        return [_option(each) for each in value]
+    if isinstance(value, dict):
+        return {str(name): _option(each) for name, each in value.items()}
+    return f"{type(value).__name__} ({fingerprint(value)})"
+
+
+@cache
+def _own_code() -> str:
+    """A hash of riskwalk's source, which tells two checkouts of one version apart."""
+    folders = (Path(import_module(f"riskwalk.{name}").__path__[0]) for name in ("engine", "forecasters", "strategies"))
+    return fingerprint([folder_digest(folder, "*.py") for folder in folders])[:12]

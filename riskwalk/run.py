@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from .engine import store
+from .engine.directory import claimed
 from .engine.errors import InputError
+from .engine.files import replace_file
 from .engine.tables import DETAIL, Tables
 
 if TYPE_CHECKING:
@@ -46,16 +48,16 @@ class Run:
         if target.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"The report is an HTML page, so {target} must end in .html.")
         page = render(self.comparison)
-        store.replace_file(target, lambda draft: draft.write_text(page, encoding="utf-8"))
+        replace_file(target, lambda draft: draft.write_text(page, encoding="utf-8"))
         return target
 
     def save(self, directory: str | os.PathLike[str]) -> Path:
         """Store the run and its report in a new or empty directory, for `open_run`."""
         target = Path(directory).expanduser()
-        store.claim(target, self.manifest)
-        store.write_run(target, self._tables, self.manifest)
-        self.directory = target
-        self.report()
+        with claimed(target, self.manifest) as claim:
+            claim.write(self._tables)
+            self.directory = target
+            self.report()
         return target
 
     def __repr__(self) -> str:

@@ -27,9 +27,9 @@ class BudgetProgram:
         self._solver: Any = None
         self._shape: tuple[int, ...] = ()
 
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        """A copy starts afresh: the solver cannot be copied, and the solution does not depend on it."""
-        return type(self), ()
+    def __getstate__(self) -> dict[str, Any]:
+        """PIQP's solver cannot be copied, so a copy sets it up again."""
+        return vars(self) | {"_solver": None, "_shape": ()}
 
     def solve(self, risk: Covariance, reward: Floats, lower: Floats, upper: Floats, total: float) -> Floats:
         """The optimal weights. Those at a bound are exactly at it."""

@@ -8,18 +8,13 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from every_model import assert_same_tables
 from markets import ragged_prices
 from plugins import Constant
 
 import riskwalk as rw
 
-TABLES = ("summary", "daily", "weights", "risk", "scores", "failures", "notes")
 SETTINGS = {"forecasters": ["blend", "dcc"], "strategies": ["mean-variance", "top-k:k=2"], "window": 250}
-
-
-def assert_same(first, second, **tolerance):
-    for table in TABLES:
-        pd.testing.assert_frame_equal(getattr(first, table), getattr(second, table), **tolerance)
 
 
 @pytest.fixture(scope="module")
@@ -28,12 +23,12 @@ def stored(tmp_path_factory):
 
 
 def test_results_do_not_depend_on_workers_or_column_order(stored):
-    assert_same(rw.backtest(ragged_prices().iloc[:, ::-1], workers=2, **SETTINGS), stored, check_exact=True)
+    assert_same_tables(rw.backtest(ragged_prices().iloc[:, ::-1], workers=2, **SETTINGS), stored)
 
 
 def test_results_do_not_depend_on_the_units_of_prices(stored):
     run = rw.backtest(ragged_prices() * [100, 1, 0.01, 7, 1e4, 3], **SETTINGS)
-    assert_same(run, stored, rtol=1e-6, atol=1e-8)
+    assert_same_tables(run, stored, rtol=1e-6, atol=1e-8)
 
 
 def test_a_model_that_kills_its_worker_takes_no_other_with_it():
@@ -58,7 +53,7 @@ def test_a_users_object_is_not_changed():
 
 def test_a_stored_run_opens_whole_and_gives_the_same_report(stored, tmp_path):
     opened = rw.open_run(stored.directory)
-    assert_same(opened, stored, check_exact=True)
+    assert_same_tables(opened, stored)
     assert opened.report(tmp_path / "again.html").read_text() == (stored.directory / "report.html").read_text()
     manifest = json.loads((stored.directory / "manifest.json").read_text())
     assert (manifest["format_version"], manifest["seed"], manifest["config"]["rebalance_every"]) == (1, 0, 10)

@@ -21,6 +21,7 @@ Kind = Annotated[str | None, flag("Data", "prices or returns. Default: from the 
 DayFirst = Annotated[bool | None, flag("Data", "How to read 03/04/2020.", "--dayfirst/--monthfirst")]
 Close = Annotated[str | None, flag("Data", "When the market closes, for news. Default: 16:00.")]
 Zone = Annotated[str | None, flag("Data", "The market's time zone. Default: America/New_York.")]
+NewsZone = Annotated[str | None, flag("Data", "The zone of news times that name none. Default: the market's.")]
 Horizon = Annotated[int | None, flag("Timing", "Days that a forecast and a VaR cover. Default: 10.")]
 Window = Annotated[int | None, flag("Timing", "The most days that a fit uses. Default: 1000.")]
 RefitEvery = Annotated[int | None, flag("Timing", "Days between fits. Default: 21.")]

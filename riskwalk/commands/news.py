@@ -20,6 +20,7 @@ def explain_news(
     dayfirst: flags.DayFirst = None,
     close: flags.Close = None,
     timezone: flags.Zone = None,
+    news_timezone: flags.NewsZone = None,
     horizon: flags.Horizon = None,
     window: flags.Window = None,
     refit_every: flags.RefitEvery = None,

@@ -1,5 +1,6 @@
 """`riskwalk run` and `riskwalk demo`."""
 
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
@@ -44,6 +45,7 @@ def run(
     dayfirst: flags.DayFirst = None,
     close: flags.Close = None,
     timezone: flags.Zone = None,
+    news_timezone: flags.NewsZone = None,
     horizon: flags.Horizon = None,
     window: flags.Window = None,
     refit_every: flags.RefitEvery = None,
@@ -65,6 +67,7 @@ def run(
     ] = None,
     out: flags.Out = None,
     workers: flags.Workers = None,
+    scheduler: Annotated[str | None, flags.flag("Running", "A Dask scheduler, as tcp://HOST:8786.")] = None,
     seed: flags.Seed = None,
 ) -> None:
     """Backtest forecasters and strategies on your prices. Flags override a config."""
@@ -76,10 +79,16 @@ def run(
 
 
 def _backtest(market: Any, settings: dict[str, Any], stem: str) -> None:
+    """Without `out`, the run goes to the first of stem, stem-2, ... that is new or holds its own unfinished work."""
     from ..backtesting import backtest
+    from ..engine.directory import OccupiedError
+    from ..engine.store import MANIFEST
     from ..terminal import print_run
 
-    if settings.get("out") is None:
-        names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-        settings["out"] = next(name for name in names if not Path(name).exists())
-    print_run(backtest(market, **settings))
+    if settings.get("out") is not None:
+        return print_run(backtest(market, **settings))
+    for number in count(1):
+        path = Path(stem if number == 1 else f"{stem}-{number}")
+        if not path.is_file() and not (path / MANIFEST).exists():
+            with suppress(OccupiedError):
+                return print_run(backtest(market, **settings | {"out": path}))

@@ -1,0 +1,36 @@
+"""Writing files so that a kill or a full disk never leaves half of one."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import InputError
+
+DRAFT_SUFFIX = ".riskwalk-part"
+
+
+class WriteError(InputError):
+    """A file could not be written. It ends the run, and is never taken for a model's failure."""
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the operating system's refusal to write `path` into an error for the user."""
+    try:
+        yield
+    except OSError as error:
+        remedy = "Put that right and run the same command again, or choose another place."
+        raise WriteError(f"{path} cannot be written: {error.strerror or error}. {remedy}") from None
+
+
+def replace_file(path: Path, write: Callable[[Path], object]) -> None:
+    """Have `write` make the file beside `path`, then move it into place."""
+    draft = path.with_name(f".{os.getpid()}{DRAFT_SUFFIX}")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            write(draft)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)

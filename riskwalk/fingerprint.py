@@ -1,0 +1,107 @@
+"""A hash of a user's object: its state, the user's code that it can run, and the files that it names."""
+
+import hashlib
+import inspect
+import os
+import pickle
+import secrets
+import sysconfig
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from typing import Any
+
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_LONGEST_PATH = 4096
+_MOST_FILES = 10_000
+_BOOKKEEPING = {"_abc_impl", "__dict__", "__weakref__", "__module__", "__doc__", "__firstlineno__", "__slotnames__"}
+
+
+def fingerprint(thing: object) -> str:
+    """The same in every process while nothing has changed. Where that cannot be told, it is never the same."""
+    digest = hashlib.sha256()
+    try:
+        _Hasher(digest, type(thing).__module__.partition(".")[0]).dump(thing)
+    except Exception:
+        return secrets.token_hex(32)
+    return digest.hexdigest()
+
+
+class _Hasher(pickle.Pickler):
+    """Pickles into a hash, never to be read. Libraries' code goes in by name and the user's by content."""
+
+    def __init__(self, digest: Any, package: str) -> None:
+        super().__init__(SimpleNamespace(write=digest.update), pickle.HIGHEST_PROTOCOL)
+        self._package = package
+        self._seen: dict[int, tuple[int, object]] = {}
+
+    def persistent_id(self, thing: object) -> object:
+        if isinstance(thing, str | os.PathLike):
+            return _with_files(os.fspath(thing))
+        if isinstance(thing, set | frozenset):
+            return sorted(map(fingerprint, thing))
+        if isinstance(thing, property):
+            return [thing.fget, thing.fset]
+        if isinstance(thing, staticmethod | classmethod | cached_property):
+            return [thing.func if isinstance(thing, cached_property) else thing.__func__]
+        if isinstance(thing, CodeType):
+            return [thing.co_code, thing.co_consts, thing.co_names]
+        if hasattr(type(thing), "py_func") or (callable(thing) and hasattr(thing, "cache_clear")):
+            return [inspect.unwrap(thing)]
+        if isinstance(thing, type | FunctionType | ModuleType):
+            return self._code(thing)
+        return None
+
+    def _code(self, thing: Any) -> object:
+        module = thing if isinstance(thing, ModuleType) else inspect.getmodule(thing)
+        if not self._is_the_users(module):
+            return f"{getattr(module, '__name__', '')}:{getattr(thing, '__qualname__', '')}".encode()
+        if id(thing) in self._seen:
+            return self._seen[id(thing)][0]
+        self._seen[id(thing)] = (len(self._seen), thing)
+        if isinstance(thing, FunctionType):
+            used = [thing.__globals__[name] for name in _names(thing.__code__) if name in thing.__globals__]
+            cells = [cell.cell_contents for cell in thing.__closure__ or ()]
+            return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, used, cells]
+        members = [
+            [name, value]
+            for name, value in vars(thing).items()
+            if name not in _BOOKKEEPING and (isinstance(value, FunctionType) or not name.startswith("__"))
+            if not inspect.ismemberdescriptor(value)
+        ]
+        return [members, list(getattr(thing, "__bases__", ()))]
+
+    def _is_the_users(self, module: ModuleType | None) -> bool:
+        if module is None or module.__name__ == "__main__":
+            return True
+        package, file = module.__name__.partition(".")[0], getattr(module, "__file__", None)
+        if package == "riskwalk" or file is None:
+            return False
+        installed = not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
+        return package == self._package if installed else not file.startswith(_STANDARD_LIBRARY)
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _with_files(text: str) -> bytes:
+    """`text`, and the content of the file that it names, if it does."""
+    digest = hashlib.sha256(text.encode(errors="surrogatepass"))
+    if len(text) < _LONGEST_PATH and os.path.isfile(text):
+        with open(text, "rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.digest()
+
+
+def folder_digest(folder: Path, pattern: str = "*") -> str:
+    """A hash of the names and contents of the files under `folder`."""
+    digest = hashlib.sha256()
+    for _, path in zip(range(_MOST_FILES), sorted(filter(Path.is_file, folder.rglob(pattern))), strict=False):
+        with path.open("rb") as file:
+            digest.update(path.relative_to(folder).as_posix().encode() + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
