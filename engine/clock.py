@@ -78,7 +78,7 @@ class Clock:
                 self.journal.failure("update", error)
                 self._feed = self.history = None
         if self._feed is not None:
-            self._gone = self.universe.gone[day].take(self._feed.columns)
+            self._gone = self.universe.excluded[day].take(self._feed.columns)
 
     def forecast(self, horizon: int) -> FullForecast | None:
         """Today's complete and checked forecast, or None after a recorded failure."""

@@ -54,7 +54,7 @@ class Desk:
         tradable = clock.universe.tradable[day]
         target = np.where(tradable, 0.0, self.book.weights)
         if isinstance(self._strategy, PassiveStrategy):
-            columns = clock.listed[~clock.universe.gone[day, clock.listed]]
+            columns = clock.listed[~clock.universe.excluded[day, clock.listed]]
             book = self._holdings(day, columns, frozen(self._assets[columns]), target)
             wanted = self._strategy.target(book)
         elif forecast is not None and clock.history is not None:

@@ -32,6 +32,13 @@ class News:
         return len(self.day)
 
 
+def no_events() -> pd.DataFrame:
+    """The layout of `Market.events`: each suspect move, and whether it was repaired, corrected or kept."""
+    texts = dict.fromkeys(("asset", "kind", "action"), "str")
+    types = {"date": "datetime64[ns]", **texts, "return_read": float, "return_used": float, "evidence": "str"}
+    return pd.DataFrame(columns=list(types)).astype(types)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Market:
     """Simple returns of assets sorted by name, with whatever else was loaded beside them.
@@ -52,6 +59,7 @@ class Market:
     relations: pd.DataFrame | None = None
     groups: Labels | None = None
     notes: tuple[str, ...] = ()
+    events: pd.DataFrame = field(default_factory=no_events)
 
     @property
     def returns(self) -> pd.DataFrame:

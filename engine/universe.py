@@ -36,6 +36,8 @@ class Universe:
         last_quote = np.maximum.accumulate(np.where(self.quoted, days, -max_gap - 1), axis=0)
         ended = np.take_along_axis(market.delisted, np.maximum(last_quote, 0), axis=0)
         self.gone: Bools = ended | (days - last_quote > max_gap)
+        #: Left out of forecasts and targets from that day, without waiting for a refit.
+        self.excluded: Bools = self.gone
         self.tradable: Bools = self.quoted & ~self.gone
 
     def members(self, day: int) -> Members:

@@ -12,8 +12,7 @@ class _PlainForecaster(Forecaster):
 
     def __init__(self, model: Any) -> None:
         self.plain = model
-        if hasattr(model, "simulate"):
-            self.simulate = model.simulate
+        vars(self).update({name: getattr(model, name) for name in ("simulate", "news_weights") if hasattr(model, name)})
 
     def _call(self, method: str, argument: object) -> None:
         if hasattr(self.plain, method):
