@@ -23,13 +23,13 @@ class GLAM(RiskForecaster):
 
     `mix` lets the last day's state see the window's other days, `skip` keeps a stock's own state through the
     graph layer, and `identity` gives each stock a learned vector. `literal=True` is the model as published:
-    it turns these three and `gauges` off, and sets `prior="none"`.
+    it turns these three, `gauges` and the `dropout` on news vectors off, and sets `prior="none"`.
     """
 
     reads: ClassVar[frozenset[str]] = frozenset({"prices", "news", "graph"})
 
     layers: Count = 2
-    dropout: Dropout = 0.0
+    dropout: Dropout = 0.3
     calendar: bool = True
     inner_weight: bool = True
     mix: bool = True
@@ -47,7 +47,7 @@ class GLAM(RiskForecaster):
 
     def __post_init__(self) -> None:
         if self.literal:
-            self.prior = "none"
+            self.prior, self.dropout = "none", 0.0
             self.mix = self.skip = self.identity = self.gauges = False
 
     def build(self, shape: Shape) -> "Network":
@@ -75,4 +75,4 @@ class GLAM(RiskForecaster):
         if memory.inputs.graphs:
             weights = np.mean(self.examine(history, lambda network, batch: network.relation_weights(batch)), axis=0)
             table = {"relation": ["(self)", *memory.relations], "attention": weights[:, 0], "inner": weights[:, 1]}
-            history.journal.record("relation_weights", pd.DataFrame(table))
+            history.journal.record("relation_weights", pd.DataFrame(table).iloc[0 if self.skip else 1 :])

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -11,40 +11,54 @@ from torch_geometric.utils import scatter
 
 from ..neural.batch import Batch, Edges, NewsBatch
 from ..neural.blocks import AddAndNorm, Pool, TimeVector, news_attention, read_news
-from ..neural.graph_blocks import edge_softmax
+from ..neural.graph_blocks import edge_products, edge_softmax, edge_sums
 from ..neural.inputs import Shape
 from ..neural.losses import masked_mean, rmse
 from ..neural.model import Network
-from ..neural.risk_model import Encoding, Heads, RiskModel, moments
+from ..neural.risk_model import Corrections, Encoding, Heads, RiskModel
 
 if TYPE_CHECKING:
     from ..glam import GLAM
 
+# A stock's own vectors count for more than its day's noise, and are learned that much faster.
+_IDENTITY_GAIN = 3.0
+# Beside a prior, the calendar and the auxiliary loss are turned down: both invite learning the past by heart.
+_BESIDE_PRIOR = 0.1
 _LAG_GROUPS = 4
 _EXCLUDED = -1e9
 
 
-class GlobalLocalLayer(nn.Module):
-    """One day at a time, each stock attends to all of the day's articles. Gives H and the backcast's residual."""
+class Articles(NamedTuple):
+    """The batch's news, its vectors G, and what each stock adds to its query."""
 
-    def __init__(self, shape: Shape, dropout: float, backcast: bool) -> None:
+    news: NewsBatch
+    vectors: Tensor
+    interests: Tensor | float
+
+
+class GlobalLocalLayer(nn.Module):
+    """One day at a time, each stock attends to all of the day's articles."""
+
+    def __init__(self, shape: Shape, backcast: bool) -> None:
         super().__init__()
         width = shape.width
         self.embed, self.out = nn.Linear(shape.features, width), nn.Linear(width, width)
-        self.block = AddAndNorm(width, dropout)
+        self.block = AddAndNorm(width)
         self.backcast = nn.Linear(width, shape.features) if backcast else None
         if shape.news:
             self.query, self.key, self.value = (nn.Linear(width, width) for _ in range(3))
             self.inner = nn.Parameter(torch.eye(width))
 
-    def keys(self, articles: Tensor) -> Tensor:
-        """Lin_K(G) W_g."""
-        return self.key(articles) @ self.inner
-
-    def forward(self, x: Tensor, u: Tensor, articles: Tensor | None, news: NewsBatch | None) -> tuple[Tensor, Tensor]:
-        read = None
-        if articles is not None and news is not None:
-            read = read_news(self.query(u), self.keys(articles), self.value(articles), news)
+    def forward(
+        self, x: Tensor, time: Tensor, articles: Articles | None, attention: list[Tensor] | None
+    ) -> tuple[Tensor, Tensor]:
+        """H, and what the backcast leaves of `x`. `attention`, if given, collects the weights on the articles."""
+        u, read = self.embed(x) + time[:, None], None
+        if articles is not None:
+            queries, keys = self.query(u) + articles.interests, self.key(articles.vectors) @ self.inner
+            read = read_news(queries, keys, self.value(articles.vectors), articles.news)
+            if attention is not None:
+                attention.append(news_attention(queries, keys, articles.news))
         u = self.block(u, read)
         return self.out(u), x if self.backcast is None else x - self.backcast(u)
 
@@ -55,39 +69,38 @@ class GlobalLocalTransformer(nn.Module):
     def __init__(self, shape: Shape, options: "GLAM") -> None:
         super().__init__()
         last = options.layers - 1
-        self.layers = nn.ModuleList(GlobalLocalLayer(shape, options.dropout, at < last) for at in range(last + 1))
+        self.layers = nn.ModuleList(GlobalLocalLayer(shape, at < last) for at in range(last + 1))
         self.time = TimeVector(shape.width) if options.calendar else None
-        self.project = nn.Linear(shape.text, shape.width) if shape.news else None
-        self.identity = nn.Embedding(shape.assets, shape.width) if options.identity else None
+        self.time_gain = 1.0 if options.prior == "none" else _BESIDE_PRIOR
+        if shape.news:
+            self.dropout, self.project = nn.Dropout(options.dropout), nn.Linear(shape.text, shape.width)
+            self.interests = nn.Embedding(shape.assets, shape.width) if options.identity else None
+            # Text starts quiet, or training would first have to undo the noise that it adds to every stock.
+            self.project.weight.data *= 0.1
 
     def forward(self, batch: Batch, attention: list[Tensor] | None = None) -> Tensor:
-        """`attention`, if given, collects each layer's weights over the articles."""
-        news, x = batch.news, batch.features
-        time = x.new_zeros(batch.days, 1) if self.time is None else self.time(batch)
-        context = time[:, None] if self.identity is None else time[:, None] + self.identity(batch.stocks)
-        articles = None
-        if self.project is not None and news is not None:
-            articles = self.project(news.vectors) + time.index_select(0, news.day)
+        news, x, articles = batch.news, batch.features, None
+        time = x.new_zeros(batch.days, 1) if self.time is None else self.time_gain * self.time(batch)
+        if news is not None:
+            vectors = self.project(self.dropout(news.vectors)) + time.index_select(0, news.day)
+            interests = 0.0 if self.interests is None else _IDENTITY_GAIN * self.interests(batch.stocks)
+            articles = Articles(news, vectors, interests)
         outputs = []
         for layer in self.layers:
-            assert isinstance(layer, GlobalLocalLayer)
-            u = layer.embed(x) + context
-            if attention is not None and articles is not None and news is not None:
-                attention.append(news_attention(layer.query(u), layer.keys(articles), news))
-            h, x = layer(x, u, articles, news)
+            h, x = layer(x, time, articles, attention)
             outputs.append(h)
         return sum(outputs[1:], outputs[0])
 
 
 class LagMix(nn.Module):
-    """LN(H_K + sum_k w_k H_k), with weights over the K days for each of four groups of channels."""
+    """A transformer layer over the window, with learned weights by lag for each of four groups of channels."""
 
     def __init__(self, width: int, lookback: int) -> None:
         super().__init__()
         groups = math.gcd(width, _LAG_GROUPS)
         halflives = lookback / 2.0 ** torch.arange(groups)
         decay = 0.5 ** (torch.arange(lookback).flip(0) / halflives[:, None])
-        self.weights, self.norm = nn.Parameter(decay / decay.norm(dim=1, keepdim=True)), nn.LayerNorm(width)
+        self.weights, self.block = nn.Parameter(decay / decay.norm(dim=1, keepdim=True)), AddAndNorm(width)
 
     def forward(self, h: Tensor) -> Tensor:
         """D x N x width to S x N x width, as a product with a banded S x D matrix."""
@@ -95,7 +108,7 @@ class LagMix(nn.Module):
         samples = days - lookback + 1
         band = nn.functional.pad(self.weights, (samples - 1, samples - 1)).unfold(1, days, 1).flip(1)
         mixed = torch.einsum("gsd,dngc->sngc", band, h.unflatten(-1, (groups, -1)))
-        return self.norm(h[lookback - 1 :] + mixed.flatten(-2))
+        return self.block(h[lookback - 1 :], mixed.flatten(-2))
 
 
 class HeterogeneousEncoder(nn.Module):
@@ -110,36 +123,47 @@ class HeterogeneousEncoder(nn.Module):
         self.query, self.key, self.value = (nn.Linear(width, width) for _ in range(3))
         noise = torch.randn(1 + shape.relations, width, width) * 0.1 / math.sqrt(width)
         self.inner = nn.Parameter(torch.eye(width) + noise)
-        self.mixing, self.offset = nn.Parameter(torch.eye(1 + shape.relations)[0].clone()), nn.Parameter(torch.zeros(1))
+        self.mixing = nn.Parameter(torch.full((1 + shape.relations,), 1 / max(1, skip + shape.relations)))
+        self.offset = nn.Parameter(torch.zeros(1))
         self.pool = Pool(width)
 
     def shared_inner(self) -> Tensor:
         """B = sum_r w_r W_r + b, for the correlation head."""
-        return (self.mixing[:, None, None] * self.inner).sum(0) + self.offset
+        return (self.mixing[:, None, None] * self.inner)[0 if self.skip else 1 :].sum(0) + self.offset
 
-    def messages(self, h: Tensor, edges: Edges) -> tuple[Tensor, Tensor, Tensor]:
-        """For each (stock, relation), then each self-loop: its message, its stock and its weight, by sample."""
+    def attention(self, h: Tensor, values: Tensor, edges: Edges) -> tuple[Tensor, Tensor]:
+        """Each edge's weight within its slot, E x S, and the shares of the slots and then of the self-loops.
+
+        An edge's own weight multiplies its odds. The pool's Lin is applied to the values before they are summed,
+        which is the same and spares forming a message for each slot.
+        """
         slots, count = edges.slots, len(edges.slots.target)
-        holds = edges.holds[-len(h) :].T & (edges.weight > 0)[:, None]
-        nodes = h.transpose(0, 1).contiguous()
-        keys, values = self.key(nodes), self.value(nodes)
-        queries = self.query(nodes).index_select(0, slots.target) @ self.inner.index_select(0, 1 + slots.relation)
-        scores = (queries.index_select(0, slots.of_edge) * keys.index_select(0, edges.source)).sum(-1)
-        scores = scores / math.sqrt(h.shape[-1]) + edges.weight.clamp_min(1e-30).log()[:, None]
+        holds = edges.holds[-len(h) :].T
+        queries = self.query(h.transpose(0, 1)).index_select(0, slots.target)
+        queries = (queries @ self.inner.index_select(0, 1 + slots.relation).mT).transpose(0, 1)
+        scores = edge_products(queries, self.key(h), edges.source, slots.of_edge).float() / math.sqrt(h.shape[-1])
+        scores = scores + edges.weight.clamp(1e-30, 1e30).log()[:, None]
         weights = edge_softmax(scores.masked_fill(~holds, _EXCLUDED), slots.of_edge, count) * holds
-        messages = scatter(weights[..., None] * values.index_select(0, edges.source), slots.of_edge, dim_size=count)
-        reached, stock = scatter(holds.float(), slots.of_edge, dim_size=count) > 0, slots.target
-        if self.skip:
-            messages = torch.cat([messages, values.float()])
-            stock = torch.cat([stock, torch.arange(edges.size, device=h.device)])
-            reached = torch.cat([reached, reached.new_ones(values.shape[:2])])
-        shares = edge_softmax(self.pool.scores(messages).float().masked_fill(~reached, _EXCLUDED), stock, edges.size)
-        return messages, stock, shares * reached
 
-    def forward(self, h: Tensor, edges: Edges) -> Tensor:
-        messages, stock, shares = self.messages(h, edges)
-        z = scatter(shares[..., None] * messages, stock, dim_size=edges.size).transpose(0, 1)
-        return z + h if self.skip else z
+        keys = self.pool.key(values)
+        sets = edge_sums(weights, keys, edges.source, slots.of_edge, count), keys
+        scores = torch.cat([self.pool.score(part.tanh())[..., 0].T.float() for part in sets])
+        reached = scatter(holds.float(), slots.of_edge, dim_size=count) > 0
+        reached = torch.cat([reached, reached.new_full((edges.size, len(h)), self.skip)])
+        stock = torch.cat([slots.target, torch.arange(edges.size, device=h.device)])
+        return weights, edge_softmax(scores.masked_fill(~reached, _EXCLUDED), stock, edges.size) * reached
+
+    def forward(self, h: Tensor, edges: Edges, codes: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        """z, and the stocks' `codes` mixed by the same attention, so that linked stocks get similar ones."""
+        values = self.value(h)
+        weights, shares = self.attention(h, values, edges)
+        weights, own = weights * shares.index_select(0, edges.slots.of_edge), shares[-edges.size :].T[..., None]
+
+        def mixed(x: Tensor) -> Tensor:
+            return edge_sums(weights, x, edges.source, edges.target, edges.size) + own * x
+
+        z = mixed(values) + h if self.skip else mixed(values)
+        return z, None if codes is None else mixed(codes.expand(len(h), -1, -1))
 
 
 class GLAMNetwork(Network):
@@ -151,6 +175,7 @@ class GLAMNetwork(Network):
         self.transformer = GlobalLocalTransformer(shape, options)
         self.mix = LagMix(shape.width, shape.lookback) if options.mix else None
         self.graph = HeterogeneousEncoder(shape, options.skip) if shape.graphs else None
+        self.codes = nn.Embedding(shape.assets, shape.width) if options.identity else None
 
     def states(self, batch: Batch) -> Tensor:
         """H_K for each sample: S x N x width."""
@@ -158,10 +183,15 @@ class GLAMNetwork(Network):
         return batch.latest(h) if self.mix is None else self.mix(h)
 
     def forward(self, batch: Batch) -> Encoding:
-        h = self.states(batch)
+        return self.relate(self.states(batch), batch)
+
+    def relate(self, h: Tensor, batch: Batch) -> Encoding:
+        """From H_K to what the heads read."""
+        codes = None if self.codes is None else _IDENTITY_GAIN * self.codes(batch.stocks)
         if self.graph is None or batch.edges is None:
-            return Encoding(h, None, h)
-        return Encoding(self.graph(h, batch.edges), self.graph.shared_inner() if self.shares_inner else None, h)
+            return Encoding(h, None, codes, h)
+        z, codes = self.graph(h, batch.edges, codes)
+        return Encoding(z, self.graph.shared_inner() if self.shares_inner else None, codes, h)
 
     def article_weights(self, batch: Batch) -> Tensor:
         """Each stock's attention over the last day's articles, averaged over the layers: N x articles."""
@@ -173,9 +203,9 @@ class GLAMNetwork(Network):
     def relation_weights(self, batch: Batch) -> Tensor:
         """For the self-loop and each relation: its mean share of attention where it reaches a stock, and its w."""
         assert self.graph is not None and batch.edges is not None
-        _, stock, shares = self.graph.messages(self.states(batch), batch.edges)
-        relation = torch.zeros_like(stock)
-        relation[: len(batch.edges.slots.relation)] = 1 + batch.edges.slots.relation
+        h = self.states(batch)
+        _, shares = self.graph.attention(h, self.graph.value(h), batch.edges)
+        relation = torch.cat([1 + batch.edges.slots.relation, torch.zeros_like(batch.stocks)])
         size = len(self.graph.mixing)
         total, count = (scatter(values[:, -1], relation, dim_size=size) for values in (shares, (shares > 0).float()))
         return torch.stack([total / count, self.graph.mixing], -1)
@@ -200,7 +230,11 @@ class Guidance:
 
 
 class GuidedModel(RiskModel):
-    """L = alpha (L_mean + L_volatility) + L_correlation + (1 - alpha) L_aux, with alpha = epoch / epochs."""
+    """L = alpha (L_mean + L_volatility) + L_correlation + (1 - alpha) L_aux, with alpha = epoch / epochs.
+
+    Corrections to a prior start at zero and have little to gain, so theirs is
+    L_mean + L_volatility + L_correlation + (1 - alpha) L_aux / 10.
+    """
 
     def __init__(self, network: Network, heads: Heads, parts: Sequence[str], guidance: Guidance) -> None:
         super().__init__(network, heads, parts)
@@ -209,7 +243,7 @@ class GuidedModel(RiskModel):
     def loss(self, batch: Batch, progress: float) -> Tensor:
         guidance, labelled = self.guidance, batch.targets["labelled"]
         outputs, encoding = self(batch)
-        mean, volatility = moments(batch.targets["future"])
+        mean, volatility = self.heads.unexplained(batch)
         leaders = {
             "mean": guidance.leaders(mean.abs() if guidance.two_sided else mean, labelled, progress),
             "volatility": guidance.leaders(volatility, labelled, progress),
@@ -217,6 +251,8 @@ class GuidedModel(RiskModel):
         masks = leaders if guidance.restricted else dict.fromkeys(leaders, labelled)
         losses = self.heads.losses(outputs, batch, masks | {"correlation": labelled})
         final, early = (progress, 1 - progress) if guidance.annealed else (1.0, 1.0)
+        if isinstance(self.heads, Corrections):
+            final, early = 1.0, _BESIDE_PRIOR * early
         terms = [losses[part] * (1 if part == "correlation" else final) for part in self.parts]
         if guidance.auxiliary and early and encoding.early is not None:
             guesses = self.early(encoding.early.float())

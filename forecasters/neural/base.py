@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import ValidationError
 
 from ...engine.errors import InputError, ModelError
 from ...engine.history import History, Setup
-from ...engine.options import options
+from ...engine.options import explain, options
 from ..text.base import Encoder
 from ..text.encoders import make_encoder
 from . import checkpoint
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from .panel import Raw
 
 _LEAST_SAMPLES = 8
+_NOT_SAVED = ("save_to", "load_from", "device")
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +136,7 @@ class NeuralForecaster(NeuralSettings):
         trained = self.trained
         weights = [{name: v.cpu().numpy() for name, v in model.state_dict().items()} for model in trained.models]
         chosen = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        chosen = {name: value for name, value in chosen.items() if name not in ("save_to", "load_from", "device")}
+        chosen = {name: value for name, value in chosen.items() if name not in _NOT_SAVED}
         saved = checkpoint.Checkpoint(type(self).__name__, chosen, trained.memory, weights)
         checkpoint.write(saved, Path(folder).expanduser())
 
@@ -149,7 +151,12 @@ class NeuralForecaster(NeuralSettings):
         saved = checkpoint.read(folder.expanduser())
         if saved.model != cls.__name__:
             raise InputError(f"{folder} holds a {saved.model}, not a {cls.__name__}. Load it with that model.")
-        return saved
+        chosen = {name: value for name, value in saved.options.items() if name not in _NOT_SAVED}
+        try:
+            cls(**chosen)
+        except ValidationError as error:
+            raise explain(error, f"The model in {folder}") from None
+        return replace(saved, options=chosen)
 
     def _read_saved(self) -> checkpoint.Checkpoint | None:
         """Read `load_from`, and take over the options that define the saved model."""
@@ -182,7 +189,12 @@ class NeuralForecaster(NeuralSettings):
         with self._runtime.session():
             models = [self._new_model(memory) for _ in saved.weights]
             for model, weights in zip(models, saved.weights, strict=True):
-                model.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
+                try:
+                    model.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
+                except RuntimeError:
+                    raise InputError(
+                        f"{where} with another architecture than this version's. Train it again."
+                    ) from None
         return Trained(models, memory, encoder, None)
 
     def _new_encoder(self) -> Encoder | None:
@@ -232,7 +244,7 @@ class NeuralForecaster(NeuralSettings):
         news = history.news if self._inputs.news else None
         texts = 0 if news is None else int(np.searchsorted(news.day, rows[0].stop))
         if news is not None and not texts:
-            history.journal.note("A training had no news to learn from: its days were before the first item.")
+            history.journal.note("Went without news after some training, because there was none on its days.")
         # What was fitted on little text is not carried on once there is much more.
         if last is None or not self.warm_epochs or texts > 2 * last.memory.texts:
             last = None
@@ -244,7 +256,7 @@ class NeuralForecaster(NeuralSettings):
         epochs = self.epochs if last is None else min(self.epochs, self.warm_epochs)
         schedule = Schedule(epochs, self.learning_rate, self.weight_decay, self.patience, last is not None)
         with self._runtime.session():
-            panel = Panel(history, raw, memory, targets, self.lookback, self._runtime.device)
+            panel = Panel(history, raw, memory, targets, self.lookback, self._runtime.device, hide_news=not texts)
             training, validation = ([panel.batch(*run) for run in runs(part, self.batch_days)] for part in rows)
         models, curves = [], []
         for member in range(self.seeds):
@@ -281,19 +293,22 @@ class NeuralForecaster(NeuralSettings):
         graph = links(history, self._inputs.graphs, first, self.neighbours) if self._inputs.graphs else None
         return Raw(first, features[first - rows.start :], vectors, extras, graph)
 
-    def _origin_batch(self, history: History, trained: Trained) -> "Batch":
+    def _origin_batch(self, history: History, trained: Trained, hide_news: bool = False) -> "Batch":
         from .panel import Panel
 
         first, device = len(history) - self.lookback, self._runtime.device
         if first < 0:
             raise ModelError(f"The model reads {self.lookback} days, but there are only {len(history)}. Start later.")
         raw = self._raw(history, first, trained.encoder, trained.memory.fitted)
+        if raw.vectors is not None and raw.vectors.shape[1] != (width := len(trained.memory.vectors.centre)):
+            raise InputError(f"The model was trained on news vectors of width {width}, not {raw.vectors.shape[1]}.")
         given = {name: np.broadcast_to(v, (self.lookback, *v.shape)) for name, v in self.given(history).items()}
-        return Panel(history, raw, trained.memory, given, self.lookback, device).batch(len(history) - 1, len(history))
+        panel = Panel(history, raw, trained.memory, given, self.lookback, device, hide_news)
+        return panel.batch(len(history) - 1, len(history))
 
     def _predict(self, history: History, trained: Trained) -> list[dict[str, np.ndarray]]:
         with self._runtime.session():
-            batch = self._origin_batch(history, trained)
+            batch = self._origin_batch(history, trained, hide_news=not trained.memory.texts)
             outputs = [model.predict(batch) for model in trained.models]
             return [{name: values[0].double().cpu().numpy() for name, values in output.items()} for output in outputs]
 

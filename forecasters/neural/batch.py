@@ -110,9 +110,9 @@ class Slots(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Edges:
-    """E directed edges, without self-loops. E may be 0, and a pair appears once for each of its relations.
+    """E directed edges of positive weight, without self-loops. A pair appears once for each of its relations.
 
-    `holds` is D x E: whether the edge was known and in force on that day, with both its stocks alive.
+    E may be 0. `holds` is D x E: whether the edge was known and in force on that day, with both stocks alive.
     `relation` is below `Shape.relations`, and `graph` is a position in `Shape.graphs`.
     """
 

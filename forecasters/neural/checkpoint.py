@@ -98,4 +98,4 @@ def _checkpoint(saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> Checkpo
         tuple(saved["relations"]),
     )
     weights = [section(f"network{number}") for number in range(saved["networks"])]
-    return Checkpoint(saved["model"], saved["options"], memory, weights)
+    return Checkpoint(saved["model"], dict(saved["options"]), memory, weights)

@@ -63,7 +63,7 @@ def positive(values: np.ndarray) -> Floats:
 
 def calendar(dates: pd.DatetimeIndex) -> Floats:
     """Weekday, week of the year and month, each from 0 to 1."""
-    return np.stack([dates.dayofweek / 6, (dates.dayofyear - 1) // 7 / 52, (dates.month - 1) / 11], axis=-1)
+    return np.stack([dates.day_of_week / 6, (dates.day_of_year - 1) // 7 / 52, (dates.month - 1) / 11], axis=-1)
 
 
 @dataclass(frozen=True)

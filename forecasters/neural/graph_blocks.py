@@ -18,6 +18,29 @@ def attend(scores: Tensor, messages: Tensor, target: Tensor, size: int) -> Tenso
     return scatter(edge_softmax(scores, target, size)[..., None] * messages, target, dim_size=size)
 
 
+def _dense_is_faster(edges: int, receivers: int, senders: Tensor) -> bool:
+    """Whether a matrix product over all pairs beats gathering one vector for each edge."""
+    return receivers * senders.shape[1] <= edges * senders.shape[2]
+
+
+def edge_products(queries: Tensor, keys: Tensor, source: Tensor, target: Tensor) -> Tensor:
+    """queries[target] . keys[source] for one edge list on S days: S x nodes x width each, to edges x S."""
+    if _dense_is_faster(len(source), queries.shape[1], keys):
+        return (queries @ keys.mT).flatten(1).index_select(1, target * keys.shape[1] + source).T
+    queries, keys = queries.transpose(0, 1).contiguous(), keys.transpose(0, 1).contiguous()
+    return (queries.index_select(0, target) * keys.index_select(0, source)).sum(-1)
+
+
+def edge_sums(weights: Tensor, values: Tensor, source: Tensor, target: Tensor, size: int) -> Tensor:
+    """Each of `size` targets' sum of `weights` (edges x S) times values[source]: S x size x width."""
+    senders = values.shape[1]
+    if _dense_is_faster(len(source), size, values):
+        matrix = scatter(weights.T, target * senders + source, 1, size * senders)
+        return matrix.unflatten(1, (size, senders)) @ values
+    messages = weights[..., None] * values.transpose(0, 1).contiguous().index_select(0, source)
+    return scatter(messages, target, dim_size=size).transpose(0, 1)
+
+
 def with_loops(edges: FlatEdges, size: int, relation: int = -1) -> FlatEdges:
     """`edges`, and one from each of `size` nodes to itself, with weight 1, graph -1 and the given relation."""
     nodes = torch.arange(size, device=edges.index.device)

@@ -35,7 +35,7 @@ def links(history: History, graphs: Sequence[str], first: int, neighbours: int) 
             found = [_given(history) if kind == "relations" else _grouped(history)]
         parts += [np.broadcast_arrays(*fields, number) for fields in found]
     joined = Links(*(np.concatenate(field) for field in zip(*parts, strict=True)))
-    kept = (joined.stop > first) & (joined.source != joined.target)
+    kept = (joined.stop > first) & (joined.source != joined.target) & (joined.weight > 0)
     return Links(*(field[kept] for field in joined))
 
 

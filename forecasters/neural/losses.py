@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.distributions import LowRankMultivariateNormal
 
 EPSILON = 1e-6
 
@@ -11,9 +12,14 @@ def masked_mean(values: Tensor, mask: Tensor, dim: int | None = None) -> Tensor:
     return torch.where(mask, values, 0).sum(dim) / mask.sum(dim).clamp_min(1)
 
 
+def root(mean_square: Tensor) -> Tensor:
+    """The square root, with a gradient that stays finite at zero."""
+    return (mean_square + EPSILON).sqrt()
+
+
 def rmse(forecast: Tensor, target: Tensor, mask: Tensor) -> Tensor:
-    """The root mean square error, with a gradient that stays finite at zero."""
-    return (masked_mean((forecast - target) ** 2, mask) + EPSILON).sqrt() * mask.any()
+    """The root mean square error."""
+    return root(masked_mean((forecast - target) ** 2, mask)) * mask.any()
 
 
 def qlike(log_scale: Tensor, ratio: Tensor) -> Tensor:
@@ -65,7 +71,18 @@ def correlation_errors(loadings: Tensor, unit: Tensor, mask: Tensor) -> tuple[Te
 def correlation_rmse(loadings: Tensor, future: Tensor, mask: Tensor) -> Tensor:
     """The RMSE of the correlations G G' against those of the `future` returns, over pairs of stocks."""
     errors, pairs = correlation_errors(loadings, *unit_returns(future, mask))
-    return (errors.sum() / pairs.sum().clamp_min(1) + EPSILON).sqrt()
+    return root(errors.sum() / pairs.sum().clamp_min(1))
+
+
+def correlation_likelihood(loadings: Tensor, shocks: Tensor, mask: Tensor) -> Tensor:
+    """Each sample's log det C + mean e' C^-1 e per stock, up to a constant. `shocks` is S x N x days.
+
+    C has a unit diagonal and G G' off it, pulled a thousandth of the way to zero so that it has an inverse.
+    """
+    loadings, shocks = (values.double() * mask[..., None] for values in (0.9995 * loadings, shocks))
+    specific = (1 - loadings.square().sum(-1)).clamp_min(1e-4)
+    law = LowRankMultivariateNormal(torch.zeros_like(specific), loadings, specific, validate_args=False)
+    return (-2 * law.log_prob(shocks.movedim(-1, 0)).mean(0) / mask.sum(1).clamp_min(1)).float()
 
 
 def _gram(left: Tensor, right: Tensor) -> Tensor:

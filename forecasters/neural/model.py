@@ -42,6 +42,9 @@ class Model(nn.Module):
         total = sum(float(self.loss(batch, 1.0)) * batch.samples for batch in batches)
         return total / sum(batch.samples for batch in batches)
 
+    def calibrate(self, batches: Sequence[Batch]) -> None:
+        """Called once after training, with the validation batches. There may be none."""
+
     def predict(self, batch: Batch) -> dict[str, Tensor]:
         """The outputs by name, each S x N x ..."""
         raise NotImplementedError

@@ -27,7 +27,10 @@ class Raw:
 
 
 class Panel:
-    """`raw`, scaled and on `device`. Rows are numbered as in `history`, and `targets` start at `raw.first`."""
+    """`raw`, scaled and on `device`. Rows are numbered as in `history`, and `targets` start at `raw.first`.
+
+    With `hide_news` the batches have no items, for a network whose training had none.
+    """
 
     def __init__(
         self,
@@ -37,8 +40,9 @@ class Panel:
         targets: Mapping[str, np.ndarray],
         lookback: int,
         device: torch.device,
+        hide_news: bool = False,
     ) -> None:
-        self._raw, self._lookback, self._device = raw, lookback, device
+        self._raw, self._lookback, self._device, self._hide_news = raw, lookback, device, hide_news
         returns = history.returns[raw.first :]
         alive = ~np.isnan(trailing_mean(history.returns[max(0, raw.first - lookback) :], lookback))
         self._daily = [
@@ -87,7 +91,7 @@ class Panel:
         news = self._news
         if news is None:
             return None
-        low, high = np.searchsorted(news.day, (start, stop))
+        low, high = np.searchsorted(news.day, (start, start if self._hide_news else stop))
         tags = slice(*np.searchsorted(news.tag_item, (low, high)))
         own = slice(low - self._first_item, high - self._first_item)
         return NewsBatch(

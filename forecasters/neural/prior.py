@@ -80,8 +80,6 @@ class Prior:
     def replay(self, history: History) -> None:
         """Fill in the rows before the first that the walk itself reached, refitting as the data grows."""
         offset = history.day - len(history) + 1
-        if min(self.days) < history.day - len(history) + 1 + _FIRST_FIT:
-            return
         row, stop = min(_FIRST_FIT, len(history) // 4), min(self.days) - offset
         while row < stop:
             end = min(stop, row + min(max(row, 1), _REPLAY_REFIT))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
+import pandas as pd
 
 from ...engine.arrays import Floats
 from ...engine.covariance import Covariance, DenseCovariance, FactorCovariance
@@ -62,6 +63,23 @@ class RiskForecaster(NeuralForecaster):
         except BaseException:
             self._prior = last
             raise
+        if self._prior is not None and self.trained.day == history.day:
+            self._record_trust(history)
+
+    def _record_trust(self, history: History) -> None:
+        shares = [model.get_buffer("heads.trust").tolist() for model in self.trained.models]
+        table = pd.DataFrame(shares, columns=["mean", "volatility", "one_day_volatility", "correlation"]).round(2)
+        history.journal.record("corrections", table.rename_axis("seed").reset_index())
+        if not np.any(shares):
+            history.journal.note(
+                "After some training, validation supported no correction, so the forecasts until the next were "
+                "blend's. The table 'corrections' has the dates."
+            )
+
+    def _least_rows(self) -> int:
+        """The prior starts up to a quarter of the way into the window."""
+        least = super()._least_rows()
+        return least if self.prior == "none" else max(least, (least - self.lookback) * 4 // 3 + 1)
 
     def update(self, history: History) -> None:
         if self._prior is not None:

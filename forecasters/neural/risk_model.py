@@ -9,20 +9,38 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from .batch import Batch
-from .losses import correlation_errors, correlation_rmse, masked_mean, qlike, rmse, unit_returns
+from .losses import (
+    EPSILON,
+    correlation_errors,
+    correlation_likelihood,
+    correlation_rmse,
+    masked_mean,
+    qlike,
+    rmse,
+    unit_returns,
+)
 from .model import Model, Network
 
 PARTS = ("mean", "volatility", "correlation")
 _FLOOR = 1e-3
 _MOST_RATIO = 100.0
-_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
+_SHARES = (0.0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1.0)
+# For each correction: its part, its weight in the loss, and the standard errors by which it must pay to be kept.
+_CORRECTED = ("mean", "volatility", "volatility", "correlation")
+_WEIGHTS = (1.0, 1.0, 0.25, 3.0)
+_MARGINS = (2.0, 0.5, 0.5, 1.0)
 
 
 class Encoding(NamedTuple):
-    """A network's output where z is not all: its own B for the correlation head, and a state for other heads."""
+    """A network's output where z is not all.
+
+    `inner` is its own B for the correlation head, `codes` is added to z for that head alone, and `early` is a
+    state for heads of its own.
+    """
 
     z: Tensor
     inner: Tensor | None = None
+    codes: Tensor | None = None
     early: Tensor | None = None
 
 
@@ -43,19 +61,27 @@ def moments(future: Tensor) -> tuple[Tensor, Tensor]:
 class Heads(nn.Module):
     """The paper's heads: mean = Lin z, volatility = softplus Lin z and F = Z B / sqrt(d), trained on RMSE."""
 
+    correlation_loss = staticmethod(correlation_rmse)
+
     def __init__(self, width: int, free_inner: bool) -> None:
         super().__init__()
         self.mean, self.volatility, self.specific = nn.Linear(width, 1), nn.Linear(width, 1), nn.Linear(width, 1)
         self.inner = nn.Parameter(torch.eye(width)) if free_inner else None
 
-    def factors(self, z: Tensor, inner: Tensor | None) -> Tensor:
+    def factors(self, encoding: Encoding) -> Tensor:
         """F, with the network's B if it gave one."""
-        inner = self.inner if inner is None else inner.float()
+        z = encoding.z if encoding.codes is None else encoding.z + encoding.codes
+        inner = self.inner if encoding.inner is None else encoding.inner.float()
         return (z if inner is None else z @ inner) / math.sqrt(z.shape[-1])
 
-    def forward(self, z: Tensor, inner: Tensor | None, batch: Batch) -> Outputs:
+    def forward(self, encoding: Encoding, batch: Batch) -> Outputs:
+        z = encoding.z
         volatility, specific = (softplus(head(z)[..., 0]) + _FLOOR for head in (self.volatility, self.specific))
-        return Outputs(self.mean(z)[..., 0], volatility, self.factors(z, inner), specific)
+        return Outputs(self.mean(z)[..., 0], volatility, self.factors(encoding), specific)
+
+    def unexplained(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The mean and the volatility that are left to learn: here, the horizon's own."""
+        return moments(batch.targets["future"])
 
     def losses(self, out: Outputs, batch: Batch, masks: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """The loss of each part, over the stocks of its mask."""
@@ -65,7 +91,7 @@ class Heads(nn.Module):
         return {
             "mean": rmse(out.mean, mean, masks["mean"]),
             "volatility": rmse(out.volatility, volatility, masks["volatility"]),
-            "correlation": correlation_rmse(loadings, future, masks["correlation"]),
+            "correlation": self.correlation_loss(loadings, future, masks["correlation"]),
         }
 
     def validate(self, outputs: Sequence[Outputs], batches: Sequence[Batch], parts: Sequence[str]) -> float:
@@ -75,6 +101,9 @@ class Heads(nn.Module):
             losses = self.losses(out, batch, _labelled(batch))
             total += batch.samples * sum(float(losses[part]) for part in parts)
         return total / sum(batch.samples for batch in batches)
+
+    def calibrate(self, outputs: Sequence[Outputs], batches: Sequence[Batch], parts: Sequence[str]) -> None:
+        """Settle what is left open after training: here, nothing."""
 
     def final(self, out: Outputs) -> Outputs:
         """What the forecast is made from."""
@@ -97,47 +126,76 @@ class Corrections(Heads):
             nn.init.zeros_(parameter)
         self.register_buffer("trust", torch.zeros(4))
 
-    def forward(self, z: Tensor, inner: Tensor | None, batch: Batch) -> Outputs:
+    def forward(self, encoding: Encoding, batch: Batch) -> Outputs:
+        z = encoding.z
         volatility = 2 * torch.tanh((self.volatility(z) + self.stance(batch.targets["stance"])) / 4)
         specific = softplus(self.specific(z)[..., 0] - 3)
-        return Outputs(0.1 * self.mean(z)[..., 0], volatility, 0.25 * self.factors(z, inner), specific)
+        return Outputs(0.1 * self.mean(z)[..., 0], volatility, 0.25 * self.factors(encoding), specific)
 
-    def _errors(self, out: Outputs, batch: Batch, masks: Mapping[str, Tensor]) -> Tensor:
-        """Each sample's four losses, in the order of `trust`."""
-        targets = batch.targets
-        future, volatility = targets["future"], targets["volatility"]
-        surprise = ((future.mean(-1) - targets["mean"]) / volatility[..., 0]).clamp(-3, 3)
-        realised = torch.stack([future.square().mean(-1), future[..., 0].square()], -1)
-        variance = qlike(out.volatility, (realised / volatility.square()).clamp_max(_MOST_RATIO))
-        length = (1 + out.loadings.square().sum(-1) + out.specific).rsqrt()[..., None]
-        loadings = torch.cat([targets["loadings"], out.loadings], -1) * length
-        errors, pairs = correlation_errors(loadings, *unit_returns(future, masks["correlation"]))
-        losses = [
-            masked_mean((out.mean - surprise).square(), masks["mean"], 1),
-            *(masked_mean(part, masks["volatility"], 1) for part in variance.unbind(-1)),
-            errors / pairs.clamp_min(1),
-        ]
-        return torch.stack(losses, -1)
+    def unexplained(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The horizon's mean and volatility against the prior's."""
+        return moments(_shocks(batch))
 
     def losses(self, out: Outputs, batch: Batch, masks: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        mean, far, near, correlation = self._errors(out, batch, masks).mean(0)
-        return {"mean": mean, "volatility": far + 0.25 * near, "correlation": correlation}
+        terms = zip(_errors(out, batch, masks).mean(0), _WEIGHTS, strict=True)
+        mean, far, near, correlation = (loss * weight for loss, weight in terms)
+        return {"mean": mean, "volatility": far + near, "correlation": correlation}
 
     def validate(self, outputs: Sequence[Outputs], batches: Sequence[Batch], parts: Sequence[str]) -> float:
-        """Set `trust`, and return the change in loss against the prior that it gives."""
-        tried = []
-        for share in _SHARES:
-            trust = torch.full_like(self.trust, share)
-            runs = zip(outputs, batches, strict=True)
-            tried.append(torch.cat([self._errors(_scaled(out, trust), batch, _labelled(batch)) for out, batch in runs]))
-        changes = torch.stack(tried) - tried[0]
-        change, best = changes.mean(1).min(0)
-        trained = change.new_tensor([part in parts for part in ("mean", "volatility", "volatility", "correlation")])
-        self.trust = change.new_tensor(_SHARES)[best] * trained
-        return float((change * trained) @ change.new_tensor([1, 1, 0.25, 1]))
+        """The change in loss against the prior, taking each correction whole or by half, whichever does better."""
+        change = _changes(outputs, batches, (0.0, 0.5, 1.0), False)[1:].mean(1).amin(0).tolist()
+        return sum(c * weight for c, weight, part in zip(change, _WEIGHTS, _CORRECTED, strict=True) if part in parts)
+
+    def calibrate(self, outputs: Sequence[Outputs], batches: Sequence[Batch], parts: Sequence[str]) -> None:
+        """Trust each correction by the share that minimises its loss plus a margin for the loss's noise.
+
+        Overlapping horizons count once. Correlations are judged by their likelihood, which, unlike their
+        squared error, punishes a matrix that makes some portfolio look too safe.
+        """
+        self.trust = self.trust.new_tensor([part in parts for part in _CORRECTED])
+        if batches:
+            changes, horizon = _changes(outputs, batches, _SHARES, True), batches[0].targets["future"].shape[-1]
+            independent = changes.shape[1] / changes.new_tensor([horizon, horizon, 1, horizon])
+            noise = changes.std(1, correction=0) / (independent - 1).clamp_min(EPSILON).sqrt()
+            bound = changes.mean(1) + changes.new_tensor(_MARGINS) * noise
+            self.trust *= changes.new_tensor(_SHARES)[bound.nan_to_num(math.inf).argmin(0)] * (independent > 1)
 
     def final(self, out: Outputs) -> Outputs:
         return _scaled(out, self.trust)
+
+
+def _shocks(batch: Batch) -> Tensor:
+    """The horizon's returns, standardised by the prior."""
+    targets = batch.targets
+    return ((targets["future"] - targets["mean"][..., None]) / targets["volatility"][..., :1]).clamp(-15, 15)
+
+
+def _errors(out: Outputs, batch: Batch, masks: Mapping[str, Tensor], likelihood: bool = False) -> Tensor:
+    """Each sample's losses, in the order of `trust`: squared error, QLIKE twice, and the correlations' error."""
+    targets, shocks = batch.targets, _shocks(batch)
+    future = targets["future"]
+    realised = torch.stack([future.square().mean(-1), future[..., 0].square()], -1)
+    variance = qlike(out.volatility, (realised / targets["volatility"].square()).clamp_max(_MOST_RATIO))
+    length = (1 + out.loadings.square().sum(-1) + out.specific).rsqrt()[..., None]
+    loadings = torch.cat([targets["loadings"], out.loadings], -1) * length
+    if likelihood:
+        correlation = correlation_likelihood(loadings, shocks, masks["correlation"])
+    else:
+        errors, pairs = correlation_errors(loadings, *unit_returns(future, masks["correlation"]))
+        correlation = errors / pairs.clamp_min(1)
+    mean = masked_mean((out.mean - shocks.mean(-1)).square(), masks["mean"], 1)
+    far, near = (masked_mean(part, masks["volatility"], 1) for part in variance.unbind(-1))
+    return torch.stack([mean, far, near, correlation], -1)
+
+
+def _changes(outputs: Sequence[Outputs], batches: Sequence[Batch], shares: Sequence[float], likelihood: bool) -> Tensor:
+    """Shares x samples x corrections: the losses with that share of every correction, less those with the first."""
+    tried = []
+    for share in shares:
+        trust = outputs[0].mean.new_full((len(_CORRECTED),), share)
+        runs = zip(outputs, batches, strict=True)
+        tried.append(torch.cat([_errors(_scaled(out, trust), run, _labelled(run), likelihood) for out, run in runs]))
+    return torch.stack(tried) - tried[0]
 
 
 def _labelled(batch: Batch) -> dict[str, Tensor]:
@@ -165,7 +223,7 @@ class RiskModel(Model):
     def forward(self, batch: Batch) -> tuple[Outputs, Encoding]:
         encoded = self.encode(batch)
         encoding = encoded if isinstance(encoded, Encoding) else Encoding(encoded)
-        return self.heads(encoding.z.float(), encoding.inner, batch), encoding
+        return self.heads(encoding._replace(z=encoding.z.float()), batch), encoding
 
     def loss(self, batch: Batch, progress: float) -> Tensor:
         losses = self.heads.losses(self(batch)[0], batch, _labelled(batch))
@@ -173,6 +231,9 @@ class RiskModel(Model):
 
     def validate(self, batches: Sequence[Batch]) -> float:
         return self.heads.validate([self(batch)[0] for batch in batches], batches, self.parts)
+
+    def calibrate(self, batches: Sequence[Batch]) -> None:
+        self.heads.calibrate([self(batch)[0] for batch in batches], batches, self.parts)
 
     def predict(self, batch: Batch) -> dict[str, Tensor]:
         return self.heads.final(self(batch)[0])._asdict()

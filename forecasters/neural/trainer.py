@@ -56,6 +56,8 @@ def train(model: Model, training: Sequence[Batch], validation: Sequence[Batch], 
             break
     model.load_state_dict(best_state)
     model.zero_grad()
+    with torch.no_grad():
+        model.calibrate(validation)
     table = pd.DataFrame(curve, columns=["epoch", "training_loss", "validation_loss"])
     return table.assign(kept=table["epoch"] == best)
 
