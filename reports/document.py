@@ -1,0 +1,162 @@
+"""A report, described once for every format. Values keep their types until a renderer formats them."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+from .charts import Chart, Style
+
+Tone = Literal["", "good", "warn", "bad"]
+ABSENT = "n/a"
+_WORDS = ("text", "prose", "model")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: object) -> str:
+    """`text` with a space for each character that no format can hold."""
+    return _CONTROL.sub(" ", str(text))
+
+
+def formatted(value: Any, form: str) -> str:
+    """`value` as text, in one of the forms that `Column` lists."""
+    if pd.isna(value):
+        return ABSENT
+    if form in _WORDS:
+        return printable(value)
+    if form == "date":
+        return f"{value:%Y-%m-%d}"
+    if form == "p":
+        return "<0.001" if value < 0.001 else f"{value:.3f}"
+    return format(value, f"z{form}")
+
+
+class Column:
+    """`form` is "text", "prose" (long text), "model" (a name with its colour), "date", "p" (a p-value), or a
+    number format such as ".2f", ",.0f" or ".1%".
+
+    `tones` colours each cell. A number with a tone also gets a star, so that colour is never the only cue.
+    """
+
+    def __init__(self, header: str, values: Iterable[Any], form: str = "text", tones: Iterable[str] = ()) -> None:
+        self.header, self.form = header, form
+        self.values = values.tolist() if isinstance(values, pd.Series) else list(values)
+        self.tones = list(tones) or [""] * len(self.values)
+        self.numeric = form not in (*_WORDS, "date")
+
+    def text(self, row: int) -> str:
+        """What the cell shows."""
+        return formatted(self.values[row], self.form) + ("*" if self.numeric and self.tones[row] else "")
+
+
+@dataclass(frozen=True)
+class Table:
+    """The page and the PDF show the first `most` rows, and the workbook all. Without rows, `empty` stands in."""
+
+    title: str
+    columns: Sequence[Column]
+    note: str = ""
+    most: int = 500
+    empty: str = "None."
+
+    def __len__(self) -> int:
+        return len(self.columns[0].values)
+
+    @property
+    def headers(self) -> list[str]:
+        """The columns' headers."""
+        return [column.header for column in self.columns]
+
+    @property
+    def shown(self) -> range:
+        """The rows that a page has room for."""
+        return range(min(len(self), self.most))
+
+    @property
+    def footnote(self) -> str:
+        """`note`, after a word on any rows that are not shown."""
+        cut = f"These are the first {self.most:,} of {len(self):,} rows; the workbook (xlsx) has all. "
+        return (cut if len(self) > self.most else "") + self.note
+
+    def texts(self) -> list[list[str]]:
+        """The shown rows as text."""
+        return [[column.text(row) for column in self.columns] for row in self.shown]
+
+    def without(self, *headers: str) -> "Table":
+        """This table less those columns."""
+        columns = [column for column in self.columns if column.header not in headers]
+        return Table(self.title, columns, self.note, self.most, self.empty)
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """Plain text. It is never markup."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    """A list under an optional title."""
+
+    title: str
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One conclusion, set off from the rest: its topic, the answer in a sentence, and the evidence."""
+
+    topic: str
+    headline: str
+    text: str = ""
+    tone: Tone = ""
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Small charts side by side, as far as the width allows."""
+
+    title: str
+    charts: Sequence[Chart]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Detail that the page folds away. Print and the other formats show it."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+
+Block = Paragraph | Bullets | Finding | Table | Chart | Gallery | Fold
+
+
+@dataclass(frozen=True)
+class Section:
+    """A numbered part of the report."""
+
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Document:
+    """`styles` gives the colours of the names in "model" columns. `data` is for the workbook alone."""
+
+    title: str
+    subtitle: str
+    sections: Sequence[Section]
+    styles: Mapping[str, Style] = field(default_factory=dict)
+    data: Sequence[Table] = ()
+
+
+def unfolded(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Every block in reading order, each fold followed by what it holds."""
+    for block in blocks:
+        yield block
+        if isinstance(block, Fold):
+            yield from unfolded(block.blocks)

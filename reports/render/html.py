@@ -1,0 +1,54 @@
+"""A document as one self-contained HTML page."""
+
+import base64
+import hashlib
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup, escape
+
+from ..charts import Style
+from ..document import Column, Document, Table, printable
+from . import svg
+
+_LONG = 30
+
+
+def render(document: Document) -> bytes:
+    """The page. Its security policy lets only its own script run, and lets nothing be fetched."""
+    script = files(__package__).joinpath("page.js").read_text(encoding="utf-8")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return _template().render(document=document, script=Markup(script), digest=Markup(digest)).encode()
+
+
+@cache
+def _template() -> Template:
+    templates = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    templates.globals.update(svg=svg, rows=_rows, kind=lambda block: type(block).__name__)
+    return templates.get_template("page.html")
+
+
+def _rows(table: Table, styles: Mapping[str, Style]) -> Markup:
+    cells = ("".join(_cell(column, row, styles) for column in table.columns) for row in table.shown)
+    return Markup("".join(f"<tr>{row}</tr>\n" for row in cells))
+
+
+def _cell(column: Column, row: int, styles: Mapping[str, Style]) -> str:
+    """`data-v` holds a number in full, to sort by. It is empty for a missing value, which sorts last."""
+    value, text = column.values[row], str(escape(column.text(row)))
+    order = ' data-v=""' if pd.isna(value) else f' data-v="{value:.9g}"' if column.numeric else ""
+    if column.form == "model" and value in styles:
+        text = f"{svg.key(styles[value], 'points')}{text}"
+    kind = "n" if column.numeric else "long" if column.form != "prose" and len(str(value)) > _LONG else column.form
+    classes = f"{kind} {column.tones[row]}".strip()
+    return f'<td class="{classes}"{order}>{text}</td>'

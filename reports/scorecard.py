@@ -1,0 +1,111 @@
+"""The verdict, the scorecard and the charts of VaR series, whether they come from a run or from elsewhere."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from .charts import FAINT, INK, Axis, Chart, Series, Style
+from .document import Column, Table
+
+SIGNIFICANCE = 0.05
+#: With fewer breaches expected than this, counting overlapping horizons once, a pass says next to nothing.
+_FEWEST_EXPECTED = 2
+_TONES = {"pass": "good", "fail": "bad", "doubtful": "warn", "green": "good", "yellow": "warn", "red": "bad"}
+PASS, DOUBTFUL, FAIL, UNTESTED = "pass", "doubtful", "fail", "too few days"
+VERDICT_KEY = (
+    "A series fails when one of its tests (coverage, independence, ES) rejects at 5% after allowing for their number, "
+    "and is doubtful when one rejects only on its own."
+)
+
+
+def significant(p: ArrayLike) -> list[str]:
+    """The tones that star each p-value under 5%."""
+    return ["bad" if each < SIGNIFICANCE else "" for each in np.asarray(p, float)]
+
+
+def verdict_column(header: str, words: Sequence[object] | pd.Series) -> Column:
+    """Verdicts or Basel zones, each in its colour."""
+    return Column(header, words, "text", [_TONES.get(str(word), "") for word in words])
+
+
+def judged(tests: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `VarValidation` fields, with a `verdict` and its `reason`. Exact p-values replace asymptotic ones.
+
+    A row fails when its smallest p-value is under 5% divided by its number of tests, so a correct VaR fails at
+    most once in 20.
+    """
+    table = tests.copy()
+    for name in ("p_coverage", "p_independence"):
+        table[name] = table[f"{name}_exact"].astype(float).fillna(table[name].astype(float))
+    p = table[["p_coverage", "p_independence", "p_es"]].to_numpy(float)
+    adjusted = p * np.isfinite(p).sum(axis=1, keepdims=True)
+    failed, doubted = ((values < SIGNIFICANCE).any(axis=1) for values in (adjusted, p))
+    independent = table["expected"] / np.where(table["test"] == "overlap", (table["horizon"] + 1) / 2, 1)
+    table["verdict"] = np.select([failed, doubted, independent < _FEWEST_EXPECTED], [FAIL, DOUBTFUL, UNTESTED], PASS)
+    reasons = []
+    for excess, rejected in zip(table["breaches"] > table["expected"], p < SIGNIFICANCE, strict=True):
+        faults = (f"too {'many' if excess else 'few'} breaches", "breaches cluster", "tail losses too large")
+        reasons.append(", ".join(fault for fault, found in zip(faults, rejected, strict=True) if found))
+    return table.assign(reason=reasons)
+
+
+def scorecard(title: str, labels: Sequence[Column], tests: pd.DataFrame, extra: Sequence[Column] = ()) -> Table:
+    """A row for each row of `judged(...)`. `labels` name the rows, and `extra` adds tests after the usual ones."""
+    columns = [
+        *labels,
+        Column("Level", tests["level"], ".0%" if np.allclose(tests["level"].round(2), tests["level"]) else ".1%"),
+        verdict_column("Verdict", tests["verdict"]),
+        Column("Days", tests["observations"], ",.0f"),
+        Column("Missing", tests["missing"], ",.0f"),
+        Column("Expected", tests["expected"], ",.1f"),
+        Column("Breaches", tests["breaches"], ",.0f"),
+        Column("Ratio", tests["breaches"] / tests["expected"].where(tests["expected"] > 0), ".2f"),
+        *([verdict_column("Basel light", tests["zone"])] if tests["zone"].notna().any() else []),
+        *(
+            Column(header, tests[name], "p", significant(tests[name]))
+            for header, name in (("Coverage p", "p_coverage"), ("Indep. p", "p_independence"), ("ES p", "p_es"))
+        ),
+        *extra,
+        *([Column("Why", tests["reason"])] if tests["reason"].any() else []),
+    ]
+    note = (
+        "Ratio is breaches over expected. Coverage tests their number, independence whether they cluster, and ES "
+        f"whether losses beyond VaR are larger than forecast; * marks p under 0.05 and n/a a test that cannot be made. "
+        f"{VERDICT_KEY} Missing days have no VaR or an unfinished horizon."
+    )
+    if (tests["test"] == "overlap").any():
+        note += " Overlapping horizons are tested against a simulation of overlapping sums."
+    if (tests["test"] == "kupiec").any():
+        note += " Without overlap, the p-values are the exact ones of Kupiec's and Christoffersen's tests."
+    if tests["zone"].notna().any():
+        note += " The Basel light covers the last 250 days of a 1-day 99% VaR."
+    return Table(title, columns, note, empty="No VaR has a finished horizon, so there is nothing to test.")
+
+
+def pnl_chart(
+    title: str, origins: ArrayLike, pnl: ArrayLike, var: ArrayLike, level: float, style: Style, y: Axis
+) -> Chart:
+    """The P&L that followed each origin, the VaR made there, drawn as a loss, and the breaches."""
+    origins, pnl, var = np.asarray(origins), np.asarray(pnl, float), np.asarray(var, float)
+    breached = pnl < -var
+    series = [
+        Series("P&L", origins, pnl, FAINT, width=0.8),
+        Series(f"{100 * level:g}% VaR", origins, -var, Style(style.colour)),
+        Series("Breach", origins[breached], pnl[breached], INK, "points"),
+    ]
+    count = f"{breached.sum():,} of {np.isfinite(pnl + var).sum():,} breached"
+    return Chart(f"{title}: {count}", origin_axis(origins), y, series)
+
+
+def rolling_breaches(name: str, origins: ArrayLike, breached: ArrayLike, window: int, style: Style) -> Series:
+    """The line of how many of the last `window` origins were breached."""
+    counts = pd.Series(np.asarray(breached, float)).rolling(window).sum()
+    return Series(name, np.asarray(origins), counts.to_numpy(), style)
+
+
+def origin_axis(origins: ArrayLike) -> Axis:
+    """The x axis for origins that are dates, or else row numbers."""
+    dated = np.asarray(origins).dtype.kind == "M"
+    return Axis("Day on which the VaR was made", "date" if dated else "count")
