@@ -47,7 +47,7 @@ class HISN(Ranker):
     batch_days: Count = 16
     dropout: Dropout = 0.3
 
-    texts: Count = 8
+    texts: Count = 16
     topics: Natural = 15
     entities: bool = True
     mentions: Count = 4
@@ -83,7 +83,8 @@ class HISN(Ranker):
 
     def prepare(self, news: News, items: slice, vectors: Floats) -> Arrays:
         tagged = _tagged(news, items)
-        texts, fitted = news.text[items][tagged].tolist(), {}
+        texts = news.text[items][tagged].tolist()
+        fitted: dict[str, np.ndarray] = {}
         vectors = vectors[tagged] - vectors[tagged].sum(axis=0) / max(len(tagged), 1)
         if self.topics:
             topics = Topics.fit(texts, self.topics)

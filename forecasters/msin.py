@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 _WORD_WIDTH = 50
 _LONGEST = 32
+#: How much more a name that the user gave is trusted than a ticker.
+_ALIAS_WEIGHT = 3
 
 
 @options
@@ -78,6 +80,9 @@ class MSIN(Ranker):
 
     def start(self, setup: Setup) -> None:
         self._aliases = read_aliases(self.aliases)
+        self._aliases_of: dict[str, list[str]] = {}
+        for entity, alias in zip(*self._aliases, strict=True):
+            self._aliases_of.setdefault(entity.upper(), []).append(alias)
         super().start(setup)
 
     def architecture(self) -> type["Filter"]:
@@ -124,7 +129,7 @@ class MSIN(Ranker):
         fitted = self.trained.memory.fitted
         if "keywords" in fitted:
             history.journal.record("keywords", pd.DataFrame({"asset": fitted["series"], "words": fitted["keywords"]}))
-        if unknown := sorted({name.upper() for name in self._aliases[0]} - {name.upper() for name in history.assets}):
+        if unknown := sorted(self._aliases_of.keys() - {name.upper() for name in history.assets}):
             history.journal.note(f"These names in the aliases were not among the assets: {some(unknown)}.")
 
     def _study(self, history: History, stop: int, texts: int, scale: float) -> tuple[Memory, Encoder | None, "Raw"]:
@@ -145,12 +150,14 @@ class MSIN(Ranker):
         series, embed = history.assets, _pretrained(encoder)
         directions = self._named(series, embed, headlines.covariance)
         fitted = {"series": np.array(series, object), "covariance": headlines.covariance}
+        aliased = np.array([name.upper() in self._aliases_of for name in series], bool)
         if self.names:
             entities, aliases = (np.append(column, series) if embed is None else column for column in self._aliases)
             mentioned = headlines.mentioning(Linker((entities, aliases)), series)
-            directions = headlines.standardised(directions + mentioned)
+            directions = headlines.standardised(directions + mentioned) * np.where(aliased, _ALIAS_WEIGHT, 1)[:, None]
         if self.keywords:
-            learned, leading = headlines.keywords(history.returns, history.bars)
+            tickers = np.where(aliased | (not self.names), "", series)
+            learned, leading = headlines.keywords(history.returns, history.bars, tickers)
             directions, fitted["keywords"] = directions + learned, np.array(leading, object)
         return fitted | {"signatures": headlines.widened(directions, self.feedback)}
 
@@ -160,10 +167,8 @@ class MSIN(Ranker):
         """The direction of each series' aliases, or else of its ticker. Only a pretrained encoder knows it."""
         if embed is None or not self.names or not len(series):
             return np.zeros((len(series), len(covariance)), np.float32)
-        known: dict[str, list[str]] = {}
-        for entity, alias in zip(*self._aliases, strict=True):
-            known.setdefault(entity.upper(), []).append(alias)
-        return at_unit_spread(name_directions([known.get(name.upper(), [name]) for name in series], embed), covariance)
+        names = [self._aliases_of.get(name.upper(), [name]) for name in series]
+        return at_unit_spread(name_directions(names, embed), covariance)
 
     def _new_model(self, memory: Memory, older: "Model | None" = None) -> "Model":
         """Lines the signatures up with the assets. One that joined after they were made has only its names."""

@@ -4,12 +4,13 @@ A signature comes from the series' names and from the words that come with its b
 Its dot product with a centred headline vector of unit length is that headline's affinity to the series.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from ...engine.arrays import Floats, Ints, Labels
+from ...engine.arrays import Bools, Floats, Ints, Labels
 from ..neural.features import USUAL_DAYS, positive, trailing_mean, usual_volatility
 from ..text.entities import Linker
 from ..text.vocabulary import commonest, incidence, numbered, words
@@ -20,6 +21,7 @@ _DECOYS = "WQH GIBE ERV NXMS PYO TAWK RUJ DHLV OSZ BCFN KEM YVAT LPD ZRIC HTU MO
 _VOCABULARY, _LONGEST = 10_000, 48
 #: The z-scores that chance reaches among thousands of words. The rarer kinds of news must clear a higher bar.
 _EXPLAINS, _FORETELLS_SIZE, _FORETELLS_SIGN = 2.5, 3.0, 3.5
+_SPELLING = 3.0
 _FEW_DAYS = 30
 _HALF_EVIDENCE = 10.0
 _KEYWORD_WEIGHT = 3.0
@@ -58,8 +60,12 @@ def name_directions(names: Sequence[Sequence[str]], embed: Callable[[list[str]],
 
 def at_unit_spread(directions: Floats, covariance: Floats) -> Floats:
     """Each row scaled so that its affinities to headlines with this `covariance` have a spread of 1, or zero."""
-    spread = np.sqrt(np.maximum(((directions @ covariance) * directions).sum(axis=1, keepdims=True), 0))
+    spread = _spread(directions, covariance)
     return (directions / np.where(spread > 1e-9, spread, np.inf)).astype(np.float32)
+
+
+def _spread(directions: Floats, covariance: Floats) -> Floats:
+    return np.sqrt(np.maximum(((directions @ covariance) * directions).sum(axis=1, keepdims=True), 0))
 
 
 class Headlines:
@@ -68,12 +74,14 @@ class Headlines:
     def __init__(self, texts: Sequence[str], vectors: Floats, day: Ints) -> None:
         self._texts, self._day = texts, day
         self._units = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
-        self.covariance = self._units.T @ self._units / max(len(texts), 1)
+        # One imagined headline of no direction keeps the scale defined where there are none.
+        anywhere = np.eye(vectors.shape[1], dtype=np.float32) / vectors.shape[1]
+        self.covariance = (self._units.T @ self._units + anywhere) / (len(texts) + 1)
 
     @cached_property
     def _whitening(self) -> Floats:
         """A damped inverse of the covariance. It plays down what many headlines have in common."""
-        damping = np.trace(self.covariance) / len(self.covariance) + 1e-9
+        damping = np.trace(self.covariance) / len(self.covariance)
         return np.linalg.inv(self.covariance + damping * np.eye(len(self.covariance), dtype=np.float32))
 
     def standardised(self, directions: Floats) -> Floats:
@@ -86,12 +94,12 @@ class Headlines:
         mentions = incidence(numbered(linker.link(self._texts), names, _LONGEST), len(names))
         return self.standardised(mentions.T @ self._units @ self._whitening)[row]
 
-    def keywords(self, returns: Floats, bars: Mapping[str, Floats]) -> tuple[Floats, list[str]]:
+    def keywords(self, returns: Floats, bars: Mapping[str, Floats], tickers: Labels) -> tuple[Floats, list[str]]:
         """The direction of the words that come with each series' moves, and the best of those words.
 
         A word counts as far as its daily count is correlated, beyond chance, with that day's `activity`, or with
-        the next day's activity or return. The direction's length grows with that evidence. The prices must
-        reach one day past the last headline.
+        the next day's activity or return. The few words that a series' entry in `tickers` could abbreviate need
+        less. The direction's length grows with the evidence. The prices must reach one day past the last headline.
         """
         documents = [list(dict.fromkeys(words(text))) for text in self._texts]
         vocabulary = commonest(documents, _VOCABULARY, 3)
@@ -101,6 +109,7 @@ class Headlines:
         surprise = _surprise(counts, sizes)
         busy, moves = activity(returns, bars), (returns / usual_volatility(returns)).clip(-_CLIP, _CLIP)
         today, size, sign = (surprise.T @ _z_scores(rows) for rows in (busy[days], busy[days + 1], moves[days + 1]))
+        today += _SPELLING * _abbreviated(vocabulary, tickers)
         beyond = np.max([today - _EXPLAINS, size - _FORETELLS_SIZE, np.abs(sign) - _FORETELLS_SIGN], axis=0)
         seen = (counts > 0).sum(axis=0)[:, None]
         evidence = (np.maximum(beyond, 0) ** 2 * seen / (seen + _FEW_DAYS)).astype(np.float32)
@@ -112,18 +121,38 @@ class Headlines:
         return directions * length, [" ".join(vocabulary[at]) for at in leading]
 
     def widened(self, directions: Floats, count: int) -> Floats:
-        """`directions`, joined by that of the `count` distinct headlines nearest to each (Rocchio's feedback)."""
+        """`directions`, joined by that of the `count` distinct headlines nearest to each (Rocchio's feedback).
+
+        The affinities' spread becomes 1, or stays below that, so that weak evidence gives flat attention.
+        """
+        strength = np.minimum(_spread(directions, self.covariance), 1).astype(np.float32)
         distinct = self._units[list({text: at for at, text in enumerate(self._texts)}.values())]
         directions, count = self.standardised(directions), min(count, len(distinct) // 50)
         if not count:
-            return directions
+            return directions * strength
         nearest = np.empty_like(directions)
         for first in range(0, len(directions), _SERIES_AT_ONCE):
             some = slice(first, first + _SERIES_AT_ONCE)
             best = np.argpartition(-directions[some] @ distinct.T, count - 1, axis=1)[:, :count]
             nearest[some] = distinct[best].mean(axis=1)
-        found = self.standardised(nearest @ self._whitening) * directions.any(axis=1, keepdims=True)
-        return self.standardised(directions + found)
+        return self.standardised(directions + self.standardised(nearest @ self._whitening)) * strength
+
+
+def _abbreviated(vocabulary: Labels, tickers: Labels) -> Bools:
+    """Words x tickers: whether the word starts like the ticker and has its letters in order.
+
+    A ticker of four letters or more may have one to spare, as in AAPL and INTC.
+    """
+    found = np.zeros((len(vocabulary), len(tickers)), bool)
+    for column, ticker in enumerate(tickers):
+        letters = "".join(words(ticker)[:1])
+        if len(letters) > 1:
+            spellings = (
+                [letters[:at] + letters[at + 1 :] for at in range(1, len(letters))] if len(letters) > 3 else [letters]
+            )
+            pattern = re.compile("|".join(".*".join(spelling) for spelling in spellings))
+            found[:, column] = [pattern.match(word) is not None for word in vocabulary]
+    return found
 
 
 def _surprise(counts: Floats, sizes: Ints) -> Floats:

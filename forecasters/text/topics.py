@@ -36,7 +36,11 @@ class Topics:
         distinct = list(dict.fromkeys(texts))
         chosen = np.linspace(0, len(distinct) - 1, min(len(distinct), _MOST_TEXTS), dtype=int)
         documents = [
-            [word for word in words(distinct[at]) if word not in ENGLISH_STOP_WORDS and not word.isdigit()]
+            [
+                word
+                for word in words(distinct[at])
+                if word not in ENGLISH_STOP_WORDS and word.isalpha() and len(word) > 1
+            ]
             for at in chosen
         ]
         vocabulary = commonest(documents, _VOCABULARY)
