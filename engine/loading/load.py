@@ -7,6 +7,9 @@ import pandas as pd
 
 from ..errors import unknown
 from ..market import Market
+from .cleaning import repair, summary
+from .corrections import CORRECTION_HEADERS, correct
+from .editing import Editor
 from .links import EDGE_HEADERS, GROUP_HEADERS, groups_from, relations_from
 from .news import TAG_HEADERS, TEXT_HEADERS, TIME_HEADERS, Hours, news_from
 from .prices import quotes_from
@@ -24,6 +27,8 @@ def load_market(
     groups: Source | Mapping[str, str] | None = None,
     kind: str | None = None,
     *,
+    clean: bool = True,
+    corrections: Source | None = None,
     dayfirst: bool | None = None,
     close: str = "16:00",
     timezone: str = "America/New_York",
@@ -43,6 +48,14 @@ def load_market(
     notes: list[str] = []
     table = read_table(prices, "prices", DATE_HEADERS + ASSET_HEADERS)
     market = market_from(quotes_from(table, kind, dayfirst, notes), notes)
+    editor = Editor(market)
+    if corrections is not None:
+        correct(editor, read_table(corrections, "corrections", CORRECTION_HEADERS), dayfirst)
+    if clean:
+        repair(editor)
+    market = editor.finish()
+    if len(market.events):
+        notes.append(summary(market.events))
     if news is not None:
         table = read_table(news, "news", TIME_HEADERS + TEXT_HEADERS + TAG_HEADERS)
         market = replace(market, news=news_from(table, market, hours, dayfirst, notes))
