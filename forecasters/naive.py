@@ -1,0 +1,55 @@
+"""Two rankers that learn nothing, for the others to be measured against."""
+
+from hashlib import blake2b
+from typing import ClassVar
+
+import numpy as np
+
+from ..engine.contracts import Forecaster
+from ..engine.errors import InputError, ModelError
+from ..engine.forecast import Forecast
+from ..engine.history import History, Setup
+from ..engine.options import Count, Natural, options
+
+
+@options
+class Momentum(Forecaster):
+    """The score is the compounded return of the last `lookback` days without the latest `skip`.
+
+    Where the window or an asset's history is shorter, it is the return of the days that there are.
+    """
+
+    flat: ClassVar[bool] = True
+
+    lookback: Count = 252
+    skip: Natural = 21
+
+    def __post_init__(self) -> None:
+        if self.skip >= self.lookback:
+            raise ValueError(f"skip={self.skip} leaves nothing of lookback={self.lookback}. Lower skip")
+
+    def start(self, setup: Setup) -> None:
+        if setup.window <= self.skip:
+            raise InputError(f"skip={self.skip} leaves nothing of window={setup.window}. Lower skip, or raise window.")
+
+    def fit(self, history: History) -> None:
+        if len(history) <= self.skip:
+            raise ModelError(f"skip={self.skip} leaves nothing of {len(history)} days. Lower skip, or start later.")
+        if len(history) < self.lookback:
+            history.journal.note(f"Some scores come from fewer days than lookback={self.lookback}: there were no more.")
+
+    def forecast(self, history: History, horizon: int) -> Forecast:
+        returns = history.returns[-self.lookback : len(history) - self.skip]
+        return Forecast(scores=np.nanprod(1 + returns, axis=0) - 1)
+
+
+@options
+class RandomPicks(Forecaster):
+    """Uniform scores from 0 to 1. Each depends on the run's seed, the origin and the asset's name alone."""
+
+    flat: ClassVar[bool] = True
+
+    def forecast(self, history: History, horizon: int) -> Forecast:
+        prefix = f"{history.setup.seed} {history.origin.isoformat()} "
+        digests = b"".join(blake2b(f"{prefix}{asset}".encode(), digest_size=8).digest() for asset in history.assets)
+        return Forecast(scores=np.frombuffer(digests, "<u8") / 2**64)
