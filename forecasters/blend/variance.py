@@ -1,81 +1,156 @@
-"""Each asset's coming variance, from one gamma regression that all assets share."""
+"""The coming variance of the market and of each asset's own moves."""
+
+import math
+from datetime import date
 
 import numpy as np
 from numba import njit
 
-from ...engine.arrays import Floats
+from ...engine.arrays import Floats, Ints
+from ...engine.history import History
+from .betas import Betas, market_returns
+from .design import SHARED, Sample, daily_ranges, designs, sample
+from .priors import priors
+from .regression import gamma_regression
+from .seasons import Seasons
+from .tracks import Passage, Track
 
-_HALFLIVES = np.array([2.0, 5, 10, 21, 63, 5, 21, 252])
-_DOWNSIDE = np.array([False, False, False, False, False, True, True, False])
-_PRIOR = np.array([0.05, 0.1, 0.1, 0.15, 0.3, 0.05, 0.05] + [0.0] * 8)
-_PRIOR_ROWS = 500
-_CLIP = 8.0
-_STRIDE = 5
-
-
-@njit(cache=True)
-def _scan(returns: Floats, state: Floats, rates: Floats, kept: Floats, clipped: Floats, shocks: Floats) -> None:
-    days, size = returns.shape
-    for day in range(days):
-        for asset in range(size):
-            value = returns[day, asset]
-            if np.isnan(value):
-                clipped[day, asset], shocks[day, asset] = np.nan, 0.0
-                continue
-            limit = _CLIP * np.sqrt(max(state[1, asset], state[7, asset]))
-            clipped[day, asset] = value = min(max(value, -limit), limit)
-            shocks[day, asset] = min(max(value / np.sqrt(state[3, asset] + 0.05 * state[7, asset]), -4.2), 4.2)
-            for at in range(8):
-                square = value * value * (2.0 * (value < 0) if _DOWNSIDE[at] else 1.0)
-                state[at, asset] += rates[at] * (square - state[at, asset])
-        if (days - 1 - day) % _STRIDE == 0:
-            kept[day // _STRIDE] = state
-
-
-def _features(states: Floats) -> Floats:
-    own = np.log(states[:, :-1] / states[:, -1:] + 0.02)
-    common = np.broadcast_to(np.median(own, axis=2, keepdims=True), own.shape)
-    return np.concatenate([own, common, np.ones_like(own[:, :1])], axis=1).transpose(0, 2, 1)
+#: Origins of the regression are this many days apart, which cycles through the days of the week.
+_STRIDE = 9
+_WARM_UP = 42
+_MOST_SURPRISE = 30.0
+#: No residual counts as smaller than this share of the asset's usual move. A lone asset has none at all.
+_LEAST_RESIDUAL = 1e-3
+#: The ridges, in observations. A regressor that all assets share gains little from there being more of them.
+_OWN_RIDGE, _SHARED_RIDGE, _MARKET_RIDGE = 600.0, 30.0, 400.0
+_TODAY = np.zeros(1, np.int64)
+_EPOCH = date(1970, 1, 1).toordinal()
+#: The share of the way that each correlation with the market is moved back to its long-run value.
+_ANCHOR = 0.25
 
 
 class Variances:
-    """Exponentially weighted variances, and the regression that turns them into forecasts."""
+    """r = beta m + e, with E[x^2 over the next H days] = level exp(b'features) for x = m and for each e.
 
-    def __init__(self, returns: Floats, horizon: int) -> None:
-        start = np.nan_to_num(np.nanquantile(returns**2, 0.75, axis=0))
-        self._state = np.tile(np.maximum(start, 1e-12), (len(_HALFLIVES), 1))
-        states, self.clipped, self.shocks = self._advance(returns)
-        features, squares = _features(states), self.clipped**2
-        days = np.arange((len(returns) - 1) % _STRIDE, len(returns), _STRIDE)
-        self._coefficients = {}
-        for span in {1, horizon}:
-            done = days + span < len(returns)
-            target = squares[days[done, None] + np.arange(1, span + 1)].mean(axis=1) / states[done, -1]
-            known = ~np.isnan(target)
-            self._coefficients[span] = _gamma(features[done][known], target[known])
+    Construction runs through the window, `fit` estimates b, and `update` takes in one more day.
+    `shocks` holds the latest days' residuals over their recent volatility.
+    """
 
-    def _advance(self, returns: Floats) -> tuple[Floats, Floats, Floats]:
-        kept = np.empty((-(-len(returns) // _STRIDE), *self._state.shape))
-        clipped, shocks = np.empty((2, *returns.shape))
-        _scan(np.array(returns, np.float64), self._state, 1 - 0.5 ** (1 / _HALFLIVES), kept, clipped, shocks)
-        self._today = _features(self._state[None])[0]
-        return kept, clipped, shocks
+    def __init__(self, history: History, ranges: bool = True, seasons: bool = True) -> None:
+        returns = np.array(history.returns, np.float64, order="C")
+        self._returns = Track(returns)
+        whole = self._returns.advance(returns)
+        market = market_returns(whole.clipped, whole.usual)
+        self._market = Track(market, _LEAST_RESIDUAL * np.fmax.reduce(whole.usual[:1], axis=1))
+        self._rows = rows = np.arange(len(returns) - 1, min(_WARM_UP, len(returns) - 1) - 1, -_STRIDE)[::-1].copy()
+        common = self._market.advance(market, rows)
+        self._betas = Betas(whole.usual[0], common.usual[0, 0])
+        residuals = self._betas.advance(whole.clipped, market, common.medium)
+        self._residuals = Track(residuals, _LEAST_RESIDUAL * whole.usual[0])
+        spans = daily_ranges(history.bars, slice(None)) if ranges and {"high", "low"} <= history.bars.keys() else None
+        self._ranges = None if spans is None else Track(spans)
+        self._seasons = Seasons(returns.shape[1], history.setup.window) if seasons else None
+        days = history.dates.to_numpy().astype("datetime64[D]").astype(np.int64)
+        self._absorb(common, self._residuals.advance(residuals, rows), spans, rows, days)
+        self._corrections: dict[int, tuple[Floats, Floats]] = {}
 
-    def update(self, returns: Floats) -> None:
-        """Take in one day."""
-        _, self.clipped, self.shocks = self._advance(returns[None])
+    @property
+    def betas(self) -> Floats:
+        """Each asset's beta to the market."""
+        return self._betas.values
 
-    def forecast(self, horizon: int) -> Floats:
-        """The mean daily variance of the next `horizon` days."""
-        return self._state[-1] * np.exp(
-            self._today @ self._coefficients.get(horizon, self._coefficients[max(self._coefficients)])
+    @property
+    def drifts(self) -> tuple[Floats, Floats]:
+        """The one-year means of the residuals and of the market."""
+        return self._residuals.drift, self._market.drift
+
+    @property
+    def market_level(self) -> float:
+        """The market's one-year variance."""
+        return self._common.level[-1, 0]
+
+    def samples(self, horizon: int) -> tuple[Sample, Sample]:
+        """The assets' and the market's observations whose horizon has ended. Call it before any `update`."""
+        rows = self._rows[self._rows + horizon < len(self.shocks)]
+        own = self._own_design[:, : len(rows)]
+        if self._seasons is not None:
+            own = np.concatenate([own[:-1], self._seasons.feature(len(self.shocks) - 1 - rows, horizon)[None]])
+        market = self._market_design[:, : len(rows)]
+        return sample(own, self._own, rows, horizon), sample(market, self._common, rows, horizon)
+
+    def fit(self, horizon: int) -> None:
+        """Estimate how far this window's coefficients for `horizon` lie from the fixed ones."""
+        (own, market), (own_prior, market_prior) = self.samples(horizon), priors(horizon)
+        # Longer horizons overlap, so the same number of rows says less.
+        overlap = max(1, horizon / _STRIDE)
+        own_ridge = overlap * (_OWN_RIDGE + _SHARED_RIDGE * len(self.betas) * SHARED)
+        market_ridge = np.full(len(market_prior), overlap * _MARKET_RIDGE)
+        self._corrections[horizon] = (
+            gamma_regression(*own, own_prior, own_ridge) - own_prior,
+            gamma_regression(*market, market_prior, market_ridge) - market_prior,
         )
 
+    def update(self, history: History) -> None:
+        """Take in the last day of `history`."""
+        whole = self._returns.advance(np.array(history.returns[-1:], np.float64))
+        market = market_returns(whole.clipped, whole.usual)
+        common = self._market.advance(market, _TODAY)
+        own = self._residuals.advance(self._betas.advance(whole.clipped, market, common.medium), _TODAY)
+        spans = None if self._ranges is None else daily_ranges(history.bars, slice(-1, None))
+        self._absorb(common, own, spans, _TODAY, np.array([history.origin.toordinal() - _EPOCH]))
 
-def _gamma(features: Floats, target: Floats) -> Floats:
-    inverse = np.linalg.inv(features.T @ features + _PRIOR_ROWS * np.eye(len(_PRIOR)))
-    coefficients = _PRIOR.copy()
-    for _ in range(6):
-        errors = np.minimum(target * np.exp(-features @ coefficients), 50) - 1
-        coefficients += inverse @ (errors @ features - _PRIOR_ROWS * (coefficients - _PRIOR))
-    return coefficients
+    def forecast(self, horizon: int) -> tuple[Floats, Floats]:
+        """Over `horizon` days, each asset's beta times the market's volatility, and its residual's daily variance.
+
+        A horizon that was not fitted has its own fixed coefficients, corrected as those of the nearest fitted one.
+        """
+        nearest = min(self._corrections, key=lambda fitted: max(fitted / horizon, horizon / fitted))
+        (own_prior, market_prior), (own_change, market_change) = priors(horizon), self._corrections[nearest]
+        own = own_prior + own_change
+        logs = own @ self._own_design[:, -1]
+        if self._seasons is not None:
+            logs += own[-1] * self._seasons.feature(_TODAY, horizon)[0]
+        market = self.market_level * math.exp((market_prior + market_change) @ self._market_design[:, -1, 0])
+        level = self._own.level[-1]
+        return _anchored(self.betas, market, level * np.exp(logs), self._betas.slow, self.market_level, level)
+
+    def _absorb(self, common: Passage, own: Passage, spans: Floats | None, rows: Ints, days: Ints) -> None:
+        self._common, self._own = common, own
+        self.shocks, surprises = _shocks(own.clipped, own.medium)
+        if self._seasons is not None:
+            self._seasons.advance(days, surprises)
+        ranged = own.features
+        if self._ranges is not None and spans is not None:
+            ranged = np.where(spans[rows, None] > 0, self._ranges.advance(spans, rows).features, np.nan)
+        self._own_design, self._market_design = designs(own.features, ranged, common.features)
+
+
+@njit(cache=True, error_model="numpy")
+def _anchored(
+    betas: Floats, market: float, own: Floats, slow_betas: Floats, market_level: float, own_level: Floats
+) -> tuple[Floats, Floats]:
+    """Keep each total variance, and move its split between market and residual towards the long-run one."""
+    loadings, residuals = np.empty(len(own)), np.empty(len(own))
+    for at in range(len(own)):
+        total = betas[at] ** 2 * market + own[at]
+        slow = slow_betas[at] * np.sqrt(market_level / (slow_betas[at] ** 2 * market_level + own_level[at]))
+        loadings[at] = (1 - _ANCHOR) * betas[at] * np.sqrt(market) + _ANCHOR * slow * np.sqrt(total)
+        residuals[at] = total - loadings[at] ** 2
+    return loadings, residuals
+
+
+@njit(cache=True, error_model="numpy")
+def _shocks(residuals: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+    """Residuals over their volatility, cut at 3, and their squares less one. Both are zero without a quote.
+
+    With tails as fat as those of stocks, the mean size of a move is about 0.73 of the volatility.
+    """
+    days, size = residuals.shape
+    shocks, surprises = np.empty((days, size)), np.empty((days, size))
+    for day in range(days):
+        for at in range(size):
+            shock = 0.73 * residuals[day, at] / sizes[day, at]
+            quoted = not np.isnan(shock)
+            shocks[day, at] = min(max(shock, -3.0), 3.0) if quoted else 0.0
+            surprises[day, at] = min(shock * shock, _MOST_SURPRISE) - 1 if quoted else 0.0
+    return shocks, surprises
