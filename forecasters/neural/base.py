@@ -236,7 +236,7 @@ class NeuralForecaster(NeuralSettings):
 
     def _train(self, history: History, last: Trained | None) -> tuple[Trained, pd.DataFrame]:
         from .panel import Panel
-        from .trainer import Schedule, runs, train
+        from .trainer import Bookmark, Schedule, runs, train
 
         scale = _typical_volatility(history.returns) if last is None else last.memory.scale
         targets = self.targets(history, scale)
@@ -262,7 +262,8 @@ class NeuralForecaster(NeuralSettings):
         for member in range(self.seeds):
             with self._runtime.session(self._seed(history, member), learning=True):
                 models.append(self._new_model(memory, None if last is None else last.models[member]))
-                curves.append(train(models[-1], training, validation, schedule).assign(seed=member))
+                bookmark = Bookmark(history.journal.stash, f"training-{member}", (history.day, repr(self)))
+                curves.append(train(models[-1], training, validation, schedule, bookmark).assign(seed=member))
         return Trained(models, memory, encoder, history.day), pd.concat(curves, ignore_index=True)
 
     def _study(self, history: History, stop: int, texts: int, scale: float) -> tuple[Memory, Encoder | None, "Raw"]:
