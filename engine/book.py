@@ -3,53 +3,76 @@
 import numpy as np
 
 from .arrays import Bools, Floats
+from .costs import CostModel
+
+_FLOWS = ("gross_return", "net_return", "turnover", "nav", "commission", "spread", "impact", "borrow", "interest")
 
 
 class Book:
     """Each day, call `drift`, then `fill` for any order that is due, then `close`.
 
-    gross(t) = weights(t-1) . r(t) + cash(t-1) x rate, turnover(t) = sum |weights(t) - drifted weights|, and
-    net(t) = (1 + gross)(1 - cost x turnover) - 1. The book starts in cash with a NAV of 1.
+    gross(t) = weights(t-1) . r(t) + interest on cash, turnover(t) = sum |weights(t) - drifted weights|, and
+    net(t) = (1 + gross - borrow fees)(1 - trading costs) - 1. The book starts in cash with a NAV of 1.
     """
 
-    def __init__(self, days: int, size: int, cost: float, cash_rate: float) -> None:
+    def __init__(self, days: int, size: int, model: CostModel, first_day: int) -> None:
         self.weights: Floats = np.zeros(size)
-        self.ruined = False
-        self._cost, self._cash_rate = cost, cash_rate
-        self._drifted, self._gross = self.weights, 0.0
+        self.nav, self.ruined = 1.0, False
+        #: Today's costs, once `drift` has been called.
+        self.costs = model.on(first_day, 1.0)
+        self._model, self._drifted, self._day = model, self.weights, first_day - 1
+        self._pays_borrow = bool(model.terms.borrow.any())
+        self._gross = self._borrow = self._interest = self._unfilled = 0.0
         self._held = np.zeros((days, size))
-        self._rows: list[tuple[float, float, float]] = []
+        self._rows: list[tuple[float, ...]] = []
 
     def drift(self, returns: Floats, gone: Bools) -> None:
         """Earn today's `returns`, which are zero without a quote. Holdings that are `gone` turn into cash."""
-        self._gross = float(self.weights @ returns)
-        if self._cash_rate:
-            self._gross += (1 - float(self.weights.sum())) * self._cash_rate
-        self.ruined = self._gross <= -1
-        self._drifted = np.zeros(len(returns)) if self.ruined else self.weights * (1 + returns) / (1 + self._gross)
+        weights, overnight = self.weights, self.costs
+        self._day, self._interest, self._unfilled = self._day + 1, 0.0, 0.0
+        if self._rows and (overnight.cash_rate or overnight.margin):
+            cash = 1 - float(weights.sum())
+            self._interest = cash * overnight.cash_rate + min(cash, 0) * overnight.margin
+        if self._pays_borrow:
+            self._borrow = float(overnight.borrow @ np.maximum(-weights, 0))
+        self._gross = float(weights @ returns) + self._interest
+        growth = 1 + self._gross - self._borrow
+        self.ruined = growth <= 0
+        self._drifted = np.zeros(len(returns)) if self.ruined else weights * (1 + returns) / growth
         self.weights = np.where(gone, 0.0, self._drifted)
+        if not self.ruined:
+            self.costs = self._model.on(self._day, self.nav * growth)
 
     def fill(self, target: Floats, tradable: Bools) -> None:
-        """Trade to `target` where there is a quote.
+        """Trade to `target` where there is a quote, as far as the volume cap allows. The rest is dropped.
 
-        Money for an asset that cannot be bought stays in cash. Money locked in one that cannot be sold is
-        taken from the other long positions, so that the book never borrows more than the target does.
+        Money for what cannot be bought stays in cash. Money locked in what cannot be sold is taken from the
+        other long positions, so that the book does not borrow more than the target does.
         """
-        weights = np.where(tradable, target, self.weights)
+        current, capacity = self.weights, self.costs.capacity
+        weights = np.where(tradable, target, current)
+        floor: Floats | float = 0.0
+        if capacity is not None:
+            capped = np.clip(weights, current - capacity, current + capacity)
+            self._unfilled += float(np.abs(weights - capped).sum())
+            weights, floor = capped, np.maximum(current - capacity, 0)
         excess = (weights - target).sum()
-        if excess > 0:
-            long = tradable & (weights > 0)
-            weights[long] *= max(0.0, 1 - excess / weights[long].sum()) if long.any() else 1
+        if excess > 0 and (spare := np.maximum(weights - floor, 0) * tradable).any():
+            weights -= spare * min(1.0, excess / spare.sum())
         self.weights = weights
 
     def close(self) -> None:
         """Pay for the day's trades and write the day down."""
-        turnover = float(np.abs(self.weights - self._drifted).sum())
-        net = (1 + self._gross) * (1 - self._cost * turnover) - 1
+        sizes = np.abs(self.weights - self._drifted)
+        paid = self.costs.of_trades(sizes)
+        net = (1 + self._gross - self._borrow) * (1 - sum(paid)) - 1
+        self.nav *= 1 + net
         if net <= -1:
             self.ruined, self.weights = True, np.zeros(len(self.weights))
         self._held[len(self._rows)] = self.weights
-        self._rows.append((self._gross, net, turnover))
+        self._rows.append(
+            (self._gross, net, sizes.sum(), self.nav, *paid, self._borrow, self._interest, self._unfilled)
+        )
 
     @property
     def held(self) -> Floats:
@@ -58,5 +81,5 @@ class Book:
 
     def daily(self) -> dict[str, Floats]:
         """The columns of `run.daily`."""
-        gross, net, turnover = np.array(self._rows).reshape(-1, 3).T
-        return {"gross_return": gross, "net_return": net, "turnover": turnover, "nav": np.cumprod(1 + net)}
+        flows = dict(zip((*_FLOWS, "unfilled"), np.array(self._rows).T, strict=True))
+        return flows | {"gross_exposure": np.abs(self.held).sum(axis=1), "net_exposure": self.held.sum(axis=1)}

@@ -1,6 +1,8 @@
 """The clock: steps one forecaster through the origins, and applies the rules for its failures."""
 
 import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -22,13 +24,21 @@ from .universe import Universe
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _blas() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
-def one_thread() -> Any:
-    """A context in which BLAS uses one thread: faster at these sizes, and the same on any machine."""
-    return _blas().limit(limits=1)
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """BLAS uses one thread inside: that is faster at these sizes, and gives the same bits with any worker count."""
+    changed = [(library, threads) for library in _blas() if (threads := library.get_num_threads()) != 1]
+    for library, _ in changed:
+        library.set_num_threads(1)
+    try:
+        yield
+    finally:
+        for library, threads in changed:
+            library.set_num_threads(threads)
 
 
 class Clock:
@@ -44,13 +54,7 @@ class Clock:
         self.setup = settings.setup(market)
         self.origins = settings.origins(market)
         self.journal = Journal(stash)
-        year = market.periods_per_year
-        self.universe = Universe(
-            market,
-            settings.window,
-            settings.min_history or max(12, year // 2),
-            max(2, year // 12) if settings.max_gap is None else settings.max_gap,
-        )
+        self.universe = Universe.of(market, settings)
         self.model = model
         self.used_partner = False
         self.listed: Ints = np.zeros(0, int)

@@ -1,13 +1,14 @@
 """The two kinds of plug-in: forecasters and strategies."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar, Protocol, runtime_checkable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Bools, Floats, Labels
+from .costs import Costs
 from .forecast import Forecast, FullForecast
 from .history import History, Setup
 
@@ -47,36 +48,72 @@ class Simulator(Protocol):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Holdings:
-    """The book as a strategy sees it at the origin. The arrays follow `assets`.
-
-    An asset without a quote today is not `tradable` and keeps its weight whatever the target says.
-    `budget` is the share of NAV that such holdings leave for the rest, and `locked` is how many there are.
-    """
+    """The book as a strategy sees it at the origin. Arrays follow `assets` unless they say otherwise."""
 
     assets: Labels
     weights: Floats
+    #: False for an asset without a quote today. It keeps its weight whatever the target says.
     tradable: Bools
+    _: KW_ONLY
+    #: The share of NAV that holdings which cannot trade leave for the rest, and how many of those there are.
     budget: float
     locked: int
+    #: What the book will be charged, and the days until the next decision.
+    costs: Costs
+    holding_days: float
+    groups: Labels | None
+    #: The benchmark's weights, or None if it is a bare series.
+    benchmark: Floats | None
+    #: The weights and groups of holdings that are not among `assets` and cannot be sold.
+    outside: Floats
+    outside_groups: Labels | None
+    #: The turnover of selling the other holdings that are not among `assets`.
+    leaving: float
+    #: This book's calibrated 99% VaR over its forecast deviation for the horizon. NaN unless `needs_var` is set.
+    var_multiple: float
 
 
-class Strategy(ABC):
+@dataclass(frozen=True, eq=False, slots=True)
+class Order:
+    """Target weights with more to say than an array can.
+
+    Assets marked `untouched` are not traded, however they drift before the fill. `binding` names the limits
+    that held the target back, for `run.limits`.
+    """
+
+    weights: Any
+    untouched: Bools | None = None
+    binding: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a strategy is told before the loop, to check its limits against: every asset that may ever be listed."""
+
+    assets: Labels
+    groups: Labels | None = None
+    benchmark_has_weights: bool = True
+
+
+class _AnyStrategy:
+    #: Set it by the end of `start` to be given `Holdings.var_multiple`.
+    needs_var: bool = False
+
+    def start(self, setup: Setup, scope: Scope) -> None:
+        """Forget any earlier walk. Raise `InputError` to refuse the market before the loop begins."""
+
+
+class Strategy(_AnyStrategy, ABC):
     """Turns a forecast into target weights. If `target` raises, the book is kept and a failure is recorded."""
 
-    def start(self, setup: Setup, size: int) -> None:  # noqa: B027
-        """Forget any earlier walk. Raise `InputError` to refuse a market of `size` assets before the loop."""
-
     @abstractmethod
-    def target(self, forecast: FullForecast, book: Holdings, history: History) -> ArrayLike:
+    def target(self, forecast: FullForecast, book: Holdings, history: History) -> ArrayLike | Order:
         """Fractions of NAV, following `forecast.assets` or labelled in a Series. The rest is cash."""
 
 
-class PassiveStrategy(ABC):
+class PassiveStrategy(_AnyStrategy, ABC):
     """A strategy that needs no forecast, so it holds the same book under every forecaster."""
 
-    def start(self, setup: Setup, size: int) -> None:  # noqa: B027
-        """As `Strategy.start`."""
-
     @abstractmethod
-    def target(self, book: Holdings) -> ArrayLike:
+    def target(self, book: Holdings) -> ArrayLike | Order:
         """Fractions of NAV, following `book.assets`, which are all the listed assets."""

@@ -1,33 +1,64 @@
 """A strategy and its book: when it decides, what it is shown, and when its orders fill."""
 
 import numpy as np
+import pandas as pd
 
-from .arrays import Floats, Ints, Labels, frozen
+from .arrays import Bools, Floats, Ints, Labels, frozen
 from .book import Book
 from .checking import labelled_vector
 from .clock import Clock
-from .contracts import Holdings, PassiveStrategy, Strategy
+from .contracts import Holdings, Order, PassiveStrategy, Scope, Strategy
+from .costs import CostModel
 from .errors import ModelError, some
 from .forecast import FullForecast
 from .market import Market
-from .settings import Settings, per_period
+from .settings import PERIODS, Settings
+from .var.calibration import Calibration
+
+#: Marks every decision in `run.limits`, beside the limits that bound at it.
+DECISION = "decision"
+
+
+def decision_days(market: Market, settings: Settings) -> Bools:
+    """Which origins are decisions: the first, and then every n days or the last trading day of each period."""
+    origins, every = settings.origins(market), settings.rebalance_every or settings.horizon
+    if isinstance(every, int):
+        return np.arange(len(origins)) % every == 0
+    step = pd.offsets.Day() if market.periods_per_year == 365 else pd.offsets.BDay()
+    periods = market.dates.append(market.dates[-1:] + step).to_period(PERIODS[every][0])
+    ends = (periods[1:] != periods[:-1])[origins.start : origins.stop]
+    return ends | (np.arange(len(origins)) == 0)
 
 
 class Desk:
-    """A target decided at t fills at the close of t + execution_lag. Without a target, the book is kept."""
+    """A target decided at t is filled at the close of t + execution_lag. Without a target, the book is kept."""
 
     def __init__(
-        self, name: str, strategy: Strategy | PassiveStrategy, market: Market, clock: Clock, settings: Settings
+        self,
+        name: str,
+        strategy: Strategy | PassiveStrategy,
+        market: Market,
+        clock: Clock,
+        settings: Settings,
+        costs: CostModel,
+        scope: Scope,
     ) -> None:
         self.name = name
-        cash_rate = per_period(settings.risk_free, market.periods_per_year)
-        self.book = Book(len(clock.origins), len(market.assets), settings.cost_bps / 1e4, cash_rate)
-        self._strategy, self._clock, self._assets = strategy, clock, market.assets
-        self._every, self._lag = settings.rebalance_every or settings.horizon, settings.execution_lag
-        self._orders: dict[int, Floats] = {}
-        strategy.start(clock.setup, len(market.assets))
+        self.book = Book(len(clock.origins), len(market.assets), costs, clock.origins.start)
+        #: (day, limit) for each limit that bound.
+        self.limits: list[tuple[int, str]] = []
+        #: The last target, over all the market's assets.
+        self.target: Floats = self.book.weights
+        self._strategy, self._clock, self._market = strategy, clock, market
+        self._decides, self._lag = decision_days(market, settings).tolist(), settings.execution_lag
+        every = settings.rebalance_every or settings.horizon
+        self._holding_days = every if isinstance(every, int) else max(1, market.periods_per_year / PERIODS[every][1])
+        self._orders: dict[int, tuple[Floats, Bools | None]] = {}
+        strategy.start(clock.setup, scope)
+        #: Kept up to date inside the loop only for a strategy that asks for it.
+        self.calibration = Calibration(settings.horizon) if strategy.needs_var else None
 
-    def trade(self, day: int, returns: Floats, forecast: FullForecast | None) -> None:
+    def trade(self, day: int, returns: Floats, forecast: FullForecast | None, benchmark: Floats | None) -> None:
         """Take the book through `day`, whose `returns` are zero where there is no quote."""
         book, clock = self.book, self._clock
         if book.ruined:
@@ -35,9 +66,9 @@ class Desk:
         book.drift(returns, clock.universe.gone[day])
         if not book.ruined:
             self._fill(day)
-            if (day - clock.origins.start) % self._every == 0:
+            if self._decides[day - clock.origins.start]:
                 try:
-                    self._decide(day, forecast)
+                    self._decide(day, forecast, benchmark)
                 except Exception as error:
                     clock.journal.failure("strategy", error, self.name)
                 self._fill(day)
@@ -47,30 +78,62 @@ class Desk:
 
     def _fill(self, day: int) -> None:
         if day in self._orders:
-            self.book.fill(self._orders.pop(day), self._clock.universe.tradable[day])
+            (target, untouched), tradable = self._orders.pop(day), self._clock.universe.tradable[day]
+            self.book.fill(target, tradable if untouched is None else tradable & ~untouched)
 
-    def _decide(self, day: int, forecast: FullForecast | None) -> None:
+    def _decide(self, day: int, forecast: FullForecast | None, benchmark: Floats | None) -> None:
         clock = self._clock
-        tradable = clock.universe.tradable[day]
-        target = np.where(tradable, 0.0, self.book.weights)
+        target = np.where(clock.universe.tradable[day], 0.0, self.book.weights)
         if isinstance(self._strategy, PassiveStrategy):
             columns = clock.listed[~clock.universe.excluded[day, clock.listed]]
-            book = self._holdings(day, columns, frozen(self._assets[columns]), target)
+            book = self._holdings(day, columns, frozen(self._market.assets[columns]), target, benchmark)
             wanted = self._strategy.target(book)
         elif forecast is not None and clock.history is not None:
             columns = clock.market_columns(forecast)
-            book = self._holdings(day, columns, forecast.assets, target)
+            book = self._holdings(day, columns, forecast.assets, target, benchmark)
             wanted = self._strategy.target(forecast, book, clock.history)
         else:
             return
-        if wanted is None:
-            raise ModelError("target() returned None. Return the weights, or book.weights to keep them.")
-        weights = labelled_vector(wanted, book.assets, absent=0.0)
-        if not np.isfinite(weights).all():
-            raise ModelError(f"The target is not finite for {some(book.assets[~np.isfinite(weights)])}.")
-        target[columns] = np.where(book.tradable, weights, book.weights)
-        self._orders[day + self._lag] = target
+        order = as_order(wanted, book)
+        target[columns] = order.weights
+        untouched = None
+        if order.untouched is not None:
+            untouched = np.zeros(len(target), bool)
+            untouched[columns] = order.untouched
+        self.target, self._orders[day + self._lag] = target, (target, untouched)
+        self.limits += [(day, limit) for limit in (DECISION, *order.binding)]
 
-    def _holdings(self, day: int, columns: Ints, assets: Labels, locked: Floats) -> Holdings:
-        weights, tradable = self.book.weights.take(columns), self._clock.universe.tradable[day].take(columns)
-        return Holdings(assets, frozen(weights), frozen(tradable), 1 - float(locked.sum()), len(locked.nonzero()[0]))
+    def _holdings(self, day: int, columns: Ints, assets: Labels, locked: Floats, benchmark: Floats | None) -> Holdings:
+        everything, groups = self.book.weights, self._market.groups
+        weights, tradable = everything.take(columns), self._clock.universe.tradable[day].take(columns)
+        outside = np.zeros(0, int)
+        if len(columns) < len(everything) and np.count_nonzero(weights) < np.count_nonzero(everything):
+            outside = np.setdiff1d(everything.nonzero()[0], columns, assume_unique=True)
+        stuck = outside[locked[outside] != 0]
+        return Holdings(
+            assets,
+            frozen(weights),
+            frozen(tradable),
+            budget=1 - float(locked.sum()),
+            locked=len(locked.nonzero()[0]),
+            costs=self.book.costs.take(columns),
+            holding_days=self._holding_days,
+            groups=None if groups is None else groups.take(columns),
+            benchmark=None if benchmark is None else benchmark.take(columns),
+            outside=everything[stuck],
+            outside_groups=None if groups is None else groups[stuck],
+            leaving=float(np.abs(everything[outside] - locked[outside]).sum()) if len(outside) else 0.0,
+            var_multiple=np.nan if self.calibration is None else self.calibration.multiple(),
+        )
+
+
+def as_order(wanted: object, book: Holdings) -> Order:
+    """What a strategy returned, checked, in the order of `book.assets`, and leaving alone what cannot trade."""
+    if wanted is None:
+        raise ModelError("target() returned None. Return the weights, or book.weights to keep them.")
+    order = wanted if isinstance(wanted, Order) else Order(wanted)
+    weights = labelled_vector(order.weights, book.assets, absent=0.0)
+    if not np.isfinite(weights).all():
+        raise ModelError(f"The target is not finite for {some(book.assets[~np.isfinite(weights)])}.")
+    movable = book.tradable if order.untouched is None else book.tradable & ~order.untouched
+    return Order(np.where(movable, weights, book.weights), order.untouched, order.binding)

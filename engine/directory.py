@@ -106,7 +106,7 @@ class Directory:
         if self._path is not None and (self._path / store.MANIFEST).exists():
             tables, stored = store.read_run(self._path)
             labels = tables["daily"]["forecaster"].unique()
-            for forecaster, label in zip(stored["config"]["forecasters"], labels, strict=True):
+            for forecaster, label in zip(stored["config"]["forecasters"], labels, strict=False):
                 self.keep(forecaster, Result(label, _share(tables, label)))
         found = {name: self.stash(name).load(_RESULT) for name in self._manifest["models"]["forecasters"]}
         return {name: result for name, result in found.items() if result is not None}
@@ -131,5 +131,6 @@ class Directory:
 
 
 def _share(tables: Tables, label: str) -> Tables:
-    own = {name: table[table["forecaster"] == label] for name, table in tables.items() if name != "summary"}
+    labelled = [(name, table) for name, table in tables.items() if name != "summary" and "forecaster" in table]
+    own = {name: table[table["forecaster"] == label] for name, table in labelled}
     return {name: table for name, table in own.items() if len(table) or not name.startswith(DETAIL)}

@@ -67,6 +67,11 @@ class Market:
         return pd.DataFrame(self.values, self.dates, pd.Index(self.assets, name="asset"), copy=True)
 
     @property
+    def traded_value(self) -> Floats:
+        """Dates x assets: the money traded. The market must have volumes."""
+        return self.bars["volume"] * self.bars.get("close", 1)
+
+    @property
     def inputs(self) -> frozenset[str]:
         """What this market has beside returns: bar fields, news, tags, vectors, relations, groups."""
         present = {

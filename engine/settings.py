@@ -9,8 +9,11 @@ from pydantic import BeforeValidator, Field
 from .errors import InputError, unknown
 from .history import Setup
 from .market import Market
-from .options import Count, Natural, options
+from .options import Count, Natural, NonNegative, Positive, options
 from .var.names import DEFAULT_METHOD, METHODS, USUAL_METHODS
+
+#: The periods at whose ends a book can be rebalanced: pandas' name for each, and how many make a year.
+PERIODS = {"week": ("W", 52), "month": ("M", 12), "quarter": ("Q", 4)}
 
 
 def _date(value: object) -> object:
@@ -34,6 +37,17 @@ def _methods(value: object) -> tuple[str, ...]:
         if name not in (*METHODS, "all"):
             raise unknown("VaR method", name, (*METHODS, "all"))
     return tuple(method for method in METHODS if method in (DEFAULT_METHOD, *names) or "all" in names)
+
+
+def _interval(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    period = value.strip().lower().removesuffix("ly")
+    if period.isdecimal():
+        return int(period)
+    if period not in PERIODS:
+        raise ValueError("Give a number of days, or week, month or quarter")
+    return period
 
 
 Date = Annotated[datetime.date | None, BeforeValidator(_date)]
@@ -89,12 +103,16 @@ class WalkSettings:
 
 @options
 class Settings(WalkSettings):
-    """A walk, and how its books trade and are measured. `risk_free` is an annual rate."""
+    """A walk, and how its books trade and are measured."""
 
-    rebalance_every: Count | None = None
+    rebalance_every: Annotated[Count | str | None, BeforeValidator(_interval)] = None
     execution_lag: Natural = 1
     cost_bps: Annotated[float, Field(ge=0, le=1000)] = 5
-    risk_free: Annotated[float, Field(gt=-0.5, lt=1)] = 0
+    margin_bps: Annotated[float, Field(ge=0, le=10_000)] = 0
+    capital: Positive | None = None
+    impact: NonNegative | None = None
+    max_participation: Annotated[float, Field(gt=0, le=1)] | None = None
+    select: Annotated[int, Field(ge=2)] | None = None
     var_methods: Annotated[tuple[str, ...], BeforeValidator(_methods)] = USUAL_METHODS
     paths: Annotated[int, Field(ge=100, le=100_000)] = 2000
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from .arrays import Bools, Floats, Labels
+from .arrays import Floats, Labels
 from .book import Book
 from .journal import Failure, Journal
 from .var.tails import LEVELS
@@ -22,29 +22,28 @@ def labelled(table: pd.DataFrame, **labels: str) -> pd.DataFrame:
     return table
 
 
-def of_book(
-    book: Book,
-    risk: Iterable[tuple[str, int, Floats, Floats, Floats]],
-    dates: pd.DatetimeIndex,
-    assets: Labels,
-    forecaster: str,
-    strategy: str,
-) -> Tables:
-    """One book's rows of daily, weights and risk. An origin at which the book is all cash has no VaR."""
+def of_book(book: Book, dates: pd.DatetimeIndex, assets: Labels) -> Tables:
+    """One book's rows of daily and weights, before they are labelled."""
     held = book.held
     rows, columns = np.nonzero(held)
     weights = {"date": dates[rows], "asset": pd.array(assets, "str").take(columns), "weight": held[rows, columns]}
-    tables = {
+    return {
         "daily": pd.DataFrame({"date": dates[: len(held)], **book.daily()}),
         "weights": pd.DataFrame(weights, copy=False),
-        "risk": _risk_rows(list(risk), dates, np.count_nonzero(held, axis=1) > 0),
     }
-    return {name: labelled(table, forecaster=forecaster, strategy=strategy) for name, table in tables.items()}
 
 
-def _risk_rows(
-    risk: list[tuple[str, int, Floats, Floats, Floats]], dates: pd.DatetimeIndex, invested: Bools
+def of_limits(limits: list[tuple[int, str]], dates: pd.DatetimeIndex) -> pd.DataFrame:
+    """One book's rows of limits."""
+    days, names = [day for day, _ in limits], [name for _, name in limits]
+    return pd.DataFrame({"date": dates[np.array(days, int)], "limit": pd.array(names, "str")})
+
+
+def of_risk(
+    risk: Iterable[tuple[str, int, Floats, Floats, Floats]], dates: pd.DatetimeIndex, held: Floats
 ) -> pd.DataFrame:
+    """One book's rows of risk. An origin at which the book is all cash has no VaR."""
+    invested = np.count_nonzero(held, axis=1) > 0
     methods, horizons, *series = zip(*risk, strict=True)
     var, es, pnl = (np.array(values) for values in series)
     block, level, origin = np.nonzero(np.isfinite(var).transpose(0, 2, 1) & invested)

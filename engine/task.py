@@ -2,22 +2,24 @@
 
 import copy
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from . import tables
+from . import attribution, tables
 from .arrays import Floats, Ints
 from .clock import Clock, one_thread
-from .contracts import Forecaster, PassiveStrategy, Simulator, Strategy
+from .contracts import Forecaster, PassiveStrategy, Scope, Simulator, Strategy
+from .costs import CostModel, Terms
 from .desk import Desk
-from .errors import ModelError
+from .errors import InputError, ModelError
 from .forecast import Forecast, FullForecast
 from .history import History
 from .market import Market
 from .scores import Scorer
-from .settings import Settings, per_period
+from .settings import Settings
 from .stash import Stash
 from .var.exposure import Exposures, unmodelled
 from .var.methods import book_risk
@@ -38,6 +40,13 @@ class Task:
     partner: Forecaster
     strategies: Mapping[str, Strategy | PassiveStrategy]
     settings: Settings
+    terms: Terms
+    #: The benchmark's weights: the targets of this strategy, these weights, equal ones for True, or none.
+    benchmark: str | Floats | bool = True
+
+    def scope(self, market: Market) -> Scope:
+        """What strategies are told before the loop."""
+        return Scope(market.assets, market.groups, self.benchmark is not False)
 
 
 @dataclass(frozen=True)
@@ -90,10 +99,16 @@ class _Walk:
         self._task, self._market, self._horizon = task, market, settings.horizon
         self.clock = Clock(market, copy.deepcopy(task.forecaster), task.partner, settings, stash)
         self._returns = np.nan_to_num(market.values)
+        self._costs = CostModel(task.terms, market)
+        self._outcomes = Outcomes(self._returns, ~self.clock.universe.gone, settings.window, task.terms.cash_rates)
         self._desks = [
-            Desk(name, copy.deepcopy(strategy), market, self.clock, settings)
+            Desk(name, copy.deepcopy(strategy), market, self.clock, settings, self._costs, task.scope(market))
             for name, strategy in task.strategies.items()
         ]
+        self._leader = next(
+            (desk for desk in self._desks if isinstance(task.benchmark, str) and desk.name == task.benchmark), None
+        )
+        self._news_moves = attribution.NewsMoves() if hasattr(self.clock.model, "news_weights") else None
         origins = self.clock.origins
         self._scorer = Scorer(market, origins, settings.horizon)
         self._exposures = {days: Exposures.empty(len(origins), len(self._desks)) for days in {1, settings.horizon}}
@@ -108,16 +123,18 @@ class _Walk:
         """The large parts that follow from the market alone, which a checkpoint leaves out."""
         market, news = self._market, self._market.news
         items = [] if news is None else [part for part in vars(news).values() if part is not None]
-        return [market, market.values, *market.bars.values(), *items, self._returns, self.clock.universe]
+        derived = [self._returns, self.clock.universe, self._costs, self._outcomes]
+        return [market, market.values, *market.bars.values(), *items, *derived]
 
     def step(self, row: int, day: int) -> None:
         clock = self.clock
         clock.advance(day)
         forecast = clock.forecast(self._horizon)
-        for desk in self._desks:
-            desk.trade(day, self._returns[day], forecast)
+        self._trade(row, day, forecast)
         if forecast is None:
             return
+        if self._news_moves is not None:
+            self._note_news(self._news_moves, row, forecast)
         columns = clock.market_columns(forecast)
         self._scorer.note(day, forecast, columns)
         weights = np.array([desk.book.weights for desk in self._desks]).T
@@ -129,6 +146,37 @@ class _Walk:
             if next_day.assets is not forecast.assets:
                 held, margin = self._split(weights, clock.market_columns(next_day), day)
             self._exposures[1].note(row, next_day, 1, held, margin)
+
+    def _trade(self, row: int, day: int, forecast: FullForecast | None) -> None:
+        for at, desk in enumerate(self._desks):
+            if desk.calibration is not None and not desk.book.ruined:
+                desk.calibration.advance(self._error(at, row, day, 1), self._error(at, row, day, self._horizon))
+        returns, benchmark = self._returns[day], self._task.benchmark
+        if self._leader is not None:
+            self._leader.trade(day, returns, forecast, None)
+            benchmark = self._leader.target
+        elif benchmark is True:
+            benchmark = np.zeros(len(returns))
+            benchmark[self.clock.listed] = 1
+            benchmark[self.clock.universe.excluded[day]] = 0
+            benchmark /= max(1, benchmark.sum())
+        for desk in self._desks:
+            if desk is not self._leader:
+                desk.trade(day, returns, forecast, benchmark if isinstance(benchmark, np.ndarray) else None)
+
+    def _error(self, book: int, row: int, day: int, horizon: int) -> float:
+        """The P&L that ends today over the deviation that was forecast for it."""
+        if row < horizon or not (deviation := self._exposures[horizon].deviation[row - horizon, book]) > 0:
+            return np.nan
+        return float(self._desks[book].book.held[row - horizon] @ self._outcomes.spans(horizon)[day] / deviation)
+
+    def _note_news(self, moves: attribution.NewsMoves, row: int, forecast: FullForecast) -> None:
+        if row % self._task.settings.refit_every == 0:
+            moves.forget()
+        assert self.clock.history is not None
+        # Some settings of a model weigh no news. That leaves this table empty, and is no failure.
+        with suppress(InputError, ModelError):
+            moves.note(forecast, self.clock.history, self.clock.model.news_weights)  # type: ignore[attr-defined]
 
     def _split(self, weights: Floats, columns: Ints, day: int) -> tuple[Floats, Floats | float]:
         """The weights of the forecast's assets, and the volatility of the holdings outside it."""
@@ -156,14 +204,26 @@ class _Walk:
             exposure.note_paths(row, paths, horizon, held, margin)
 
     def result(self) -> Result:
-        task, market, clock = self._task, self._market, self.clock
+        task, clock = self._task, self.clock
         name = f"{task.name}+{task.partner_name}" if clock.used_partner else task.name
-        cash_rate = per_period(task.settings.risk_free, market.periods_per_year)
-        outcomes = Outcomes(self._returns, ~clock.universe.gone, task.settings.window, cash_rate)
-        first = clock.origins.start
-        books = []
+        shares = [
+            {"scores": tables.labelled(self._scorer.table(), forecaster=name)},
+            tables.of_journal(clock.journal, name),
+        ]
+        if self._news_moves is not None and (moves := self._news_moves.table()) is not None:
+            shares.append({f"{tables.DETAIL}news_moves": tables.labelled(moves, forecaster=name)})
         for at, desk in enumerate(self._desks):
-            risk = book_risk(desk.book.held, first, at, self._exposures, outcomes, task.settings.var_methods)
-            books.append(tables.of_book(desk.book, risk, market.dates[first:], market.assets, name, desk.name))
-        scores = tables.labelled(self._scorer.table(), forecaster=name)
-        return Result(name, tables.merge([*books, {"scores": scores}, tables.of_journal(clock.journal, name)]))
+            made = self._book_tables(at, desk).items()
+            shares.append({key: tables.labelled(table, forecaster=name, strategy=desk.name) for key, table in made})
+        return Result(name, tables.merge(shares))
+
+    def _book_tables(self, at: int, desk: Desk) -> tables.Tables:
+        market, first, held = self._market, self.clock.origins.start, desk.book.held
+        series = book_risk(held, first, at, self._exposures, self._outcomes, self._task.settings.var_methods)
+        risk = tables.of_risk(series, market.dates[first:], held)
+        return tables.of_book(desk.book, market.dates[first:], market.assets) | {
+            "risk": risk,
+            "breaches": attribution.breaches(risk, held, first, market, self._outcomes),
+            "event_effects": attribution.event_effects(held, first, market),
+            "limits": tables.of_limits(desk.limits, market.dates),
+        }

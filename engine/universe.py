@@ -6,6 +6,7 @@ import numpy as np
 
 from .arrays import Bools, Floats, Ints
 from .market import Market
+from .settings import WalkSettings
 
 _STALE_DAYS = 126
 _WILD_MOVE = 0.5
@@ -39,6 +40,13 @@ class Universe:
         #: Left out of forecasts and targets from that day, without waiting for a refit.
         self.excluded: Bools = self.gone
         self.tradable: Bools = self.quoted & ~self.gone
+
+    @classmethod
+    def of(cls, market: Market, settings: WalkSettings) -> "Universe":
+        """By default an asset needs half a year of quotes, and is gone after a month without one."""
+        year = market.periods_per_year
+        max_gap = max(2, year // 12) if settings.max_gap is None else settings.max_gap
+        return cls(market, settings.window, settings.min_history or max(12, year // 2), max_gap)
 
     def members(self, day: int) -> Members:
         """The assets to model and to trade from `day` until the next refit."""

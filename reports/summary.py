@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..engine.arrays import Floats
+from ..engine.settings import per_period
 from ..engine.tables import Tables
 from ..engine.var.names import DEFAULT_METHOD
 from ..engine.var.tails import LEVELS
+from .costs import BOOK as BOOK
+from .costs import TRADING
 from .stats.performance import annual_return, annual_volatility, max_drawdown, sharpe, varies
-
-BOOK = ["forecaster", "strategy"]
 
 
 def headline_risk(risk: pd.DataFrame, horizon: int) -> pd.DataFrame:
@@ -26,6 +28,10 @@ def summarise(tables: Tables, manifest: Mapping[str, Any]) -> pd.DataFrame:
     breaches = finished["breach"].astype(float).groupby([finished[key] for key in (*BOOK, "level")])
     rates, counts = breaches.mean().to_dict(), breaches.size().to_dict()
     failures, rows = tables["failures"], []
+    benchmark, daily = tables["benchmark"]["return"].to_numpy(), tables["daily"]
+    # A benchmark that is a strategy has a book under each forecaster.
+    led = daily[daily["strategy"] == config["benchmark"]].groupby("forecaster")["net_return"]
+    benchmarks = {name: np.pad(own.to_numpy(), (0, len(benchmark) - len(own))) for name, own in led}
     for (forecaster, strategy), book in tables["daily"].groupby(BOOK, sort=False):
         returns = np.maximum(book["net_return"].to_numpy(), -1)
         # A book that earns the same every day has no Sharpe ratio, although it earned less before it was bought.
@@ -45,9 +51,34 @@ def summarise(tables: Tables, manifest: Mapping[str, Any]) -> pd.DataFrame:
                     f"breach_rate_{level:.0%}"[:-1]: rates.get((forecaster, strategy, level), np.nan)
                     for level in LEVELS
                 },
+                **_costs(book, returns, year, config["risk_free"]),
+                **_against(returns, benchmarks.get(forecaster, benchmark)[: len(returns)], year, config["risk_free"]),
                 "var_origins": counts.get((forecaster, strategy, LEVELS[0]), 0),
                 "failures": int(((failures["forecaster"] == forecaster) & its_own).sum()),
                 "ruined": bool(book["nav"].iloc[-1] <= 0),
             }
         )
     return pd.DataFrame(rows).sort_values("sharpe", ascending=False, kind="stable", ignore_index=True)
+
+
+def _costs(book: pd.DataFrame, net: Floats, year: int, risk_free: float) -> dict[str, float]:
+    """The break-even cost is the trading cost, in all, at which the mean return would only equal the cash rate."""
+    gross, turnover = book["gross_return"].to_numpy(), book["turnover"].sum()
+    spare = (gross - book["borrow"].to_numpy() - per_period(risk_free, year)).sum()
+    return {
+        "gross_sharpe": sharpe(np.maximum(gross, -1), year, risk_free) if turnover else np.nan,
+        "annual_cost": book[[*TRADING, "borrow"]].to_numpy().sum() / len(net) * year,
+        "break_even_bps": 1e4 * spare / turnover if turnover else np.nan,
+    }
+
+
+def _against(returns: Floats, benchmark: Floats, year: int, risk_free: float) -> dict[str, float]:
+    """Alpha and beta regress the book's excess returns on the benchmark's. All but beta are annual."""
+    rate, active = per_period(risk_free, year), returns - benchmark
+    beta = np.cov(returns, benchmark)[0, 1] / benchmark.var(ddof=1) if varies(benchmark) else np.nan
+    return {
+        "alpha": year * (returns.mean() - rate - beta * (benchmark.mean() - rate)),
+        "beta": beta,
+        "tracking_error": annual_volatility(active, year),
+        "information_ratio": sharpe(active, year),
+    }

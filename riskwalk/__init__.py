@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from .backtesting import backtest as backtest
     from .engine.contracts import Forecaster as Forecaster
     from .engine.contracts import Holdings as Holdings
+    from .engine.contracts import Order as Order
     from .engine.contracts import PassiveStrategy as PassiveStrategy
     from .engine.contracts import Strategy as Strategy
     from .engine.covariance import FactorCovariance as FactorCovariance
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from .reports.validation import validate_var as validate_var
     from .run import Run as Run
     from .run import open_run as open_run
+    from .strategies.overlay import Overlay as Overlay
     from .walking import FailureWarning as FailureWarning
     from .walking import walk as walk
 
@@ -38,6 +40,8 @@ _MODULES = {
     "InputError": "engine.errors",
     "Market": "engine.market",
     "ModelError": "engine.errors",
+    "Order": "engine.contracts",
+    "Overlay": "strategies.overlay",
     "PassiveStrategy": "engine.contracts",
     "Run": "run",
     "Setup": "engine.history",

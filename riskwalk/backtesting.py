@@ -5,9 +5,11 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import psutil
 
@@ -20,6 +22,7 @@ from .engine.errors import InputError
 from .engine.loading.tables import Source
 from .engine.market import Market
 from .engine.memory import GIB, Need
+from .engine.selection import selected_book
 from .engine.settings import Settings
 from .engine.task import Result, Task
 from .engine.workers import run_tasks, worker_count
@@ -27,6 +30,7 @@ from .manifest import manifest_of
 from .progress import progress_bars
 from .reports.summary import summarise
 from .run import Run
+from .trading import Benchmark, benchmark_of, terms_of
 from .walking import as_market, checked_settings
 
 _LARGE_RUN = 2 * GIB
@@ -39,7 +43,7 @@ def backtest(
     horizon: int = 10,
     window: int = 1000,
     refit_every: int = 21,
-    rebalance_every: int | None = None,
+    rebalance_every: int | str | None = None,
     execution_lag: int = 1,
     cost_bps: float = 5,
     start: object = None,
@@ -49,7 +53,15 @@ def backtest(
     scheduler: object = None,
     seed: int = 0,
     *,
-    risk_free: float = 0,
+    spread_bps: object = 0,
+    borrow_bps: object = 0,
+    margin_bps: float = 0,
+    risk_free: object = 0,
+    capital: float | None = None,
+    impact: float | None = None,
+    max_participation: float | None = None,
+    benchmark: object = None,
+    select: int | None = None,
     partner: object = DEFAULT_FORECASTER,
     var_methods: Sequence[str] | str | None = None,
     paths: int = 2000,
@@ -66,42 +78,54 @@ def backtest(
     """
     if workers is not None and not (isinstance(workers, int) and workers >= 1):
         raise InputError(f"workers={workers!r} is not valid. Give 1 or more, or leave it out to use every core.")
-    settings = checked_settings(
-        Settings,
-        horizon=horizon,
-        window=window,
-        refit_every=refit_every,
-        rebalance_every=rebalance_every,
-        execution_lag=execution_lag,
-        cost_bps=cost_bps,
-        start=start,
-        end=end,
-        seed=seed,
-        risk_free=risk_free,
-        var_methods=var_methods,
-        paths=paths,
-        min_history=min_history,
-        max_gap=max_gap,
-    )
+    given = locals()
+    settings = checked_settings(Settings, **{field.name: given[field.name] for field in fields(Settings)})
+    if settings.select and settings.max_participation:
+        raise InputError("The selector switches books in one day, which a volume cap forbids. Leave one of them out.")
     partner_name, partner_model = registry.forecasters.resolve(partner)
-    books = registry.strategies.resolve_all(strategies)
-    tasks = [
-        Task(name, model, partner_name, partner_model, books, settings)
-        for name, model in registry.forecasters.resolve_all(forecasters).items()
-    ]
+    models, books = registry.forecasters.resolve_all(forecasters), registry.strategies.resolve_all(strategies)
     market = as_market(market)
+    terms, config = terms_of(market, settings, spread_bps, borrow_bps, risk_free)
+    against = benchmark_of(benchmark, market, settings)
+    if against.strategy is not None:
+        books.setdefault(against.name, against.strategy)
+    tasks = [
+        Task(name, model, partner_name, partner_model, books, settings, terms, against.holdings)
+        for name, model in models.items()
+    ]
     _rehearse(tasks, market)
-    manifest, path = manifest_of(tasks, market), None if out is None else Path(out).expanduser()
+    manifest, path = (
+        manifest_of(tasks, market, config | against.config()),
+        None if out is None else Path(out).expanduser(),
+    )
     workers = _affordable_workers(tasks, market, 1 if scheduler else workers, progress)
     with connected(scheduler) if scheduler else nullcontext() as client, claimed(path, manifest) as directory:
         notes = pd.DataFrame({"note": _notes(market, settings), "forecaster": None}, dtype="str")
         merged = tables.merge([{"notes": notes}, *_shares(tasks, market, directory, workers, client, progress)])
+        if settings.select:
+            merged = tables.merge([merged, selected_book(merged, market, tasks[0], settings.select)])
+        merged |= _market_tables(market, merged["daily"], against)
         merged = {"summary": summarise(merged, manifest), **merged}
         directory.write(merged)
         run = Run(merged, manifest, path)
         if path is not None:
             run.report()
     return run
+
+
+def _market_tables(market: Market, daily: pd.DataFrame, against: Benchmark) -> tables.Tables:
+    """The tables that belong to no forecaster. A benchmark that is a strategy is its book under the first."""
+    dates = pd.DatetimeIndex(daily["date"].unique()).sort_values()
+    if against.returns is None:
+        own = daily[(daily["strategy"] == against.name) & (daily["forecaster"] == daily["forecaster"].iloc[0])]
+        returns = own.set_index("date")["net_return"].reindex(dates, fill_value=0.0).to_numpy()
+    else:
+        returns = np.r_[0, against.returns[market.dates.get_indexer(dates[1:])]]
+    return {
+        "assets": pd.DataFrame({"asset": market.assets, "group": market.groups}, dtype="str"),
+        "benchmark": pd.DataFrame({"date": dates, "return": returns}),
+        "data_events": market.events.reset_index(drop=True),
+    }
 
 
 def _shares(
@@ -156,7 +180,7 @@ def _rehearse(tasks: list[Task], market: Market) -> None:
         _start_copy(task.name, task.forecaster, setup)
     _start_copy(first.partner_name, first.partner, setup)
     for name, strategy in first.strategies.items():
-        _start_copy(name, strategy, setup, len(market.assets))
+        _start_copy(name, strategy, setup, first.scope(market))
 
 
 def _start_copy(name: str, model: Any, *arguments: object) -> None:

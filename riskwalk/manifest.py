@@ -3,7 +3,7 @@
 import os
 import platform
 from contextlib import suppress
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, is_dataclass
 from functools import cache
 from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
@@ -19,7 +19,7 @@ _PACKAGES = ("riskwalk", "numpy", "pandas", "scipy", "numba", "piqp", "arch", "s
 _OUTPUTS = ("save_to",)
 
 
-def manifest_of(tasks: list[Task], market: Market) -> dict[str, Any]:
+def manifest_of(tasks: list[Task], market: Market, trading: dict[str, Any]) -> dict[str, Any]:
     """The resolved config, the models' options, the data's hashes and the packages' versions."""
     first = tasks[0]
     settings, origins = first.settings, first.settings.origins(market)
@@ -28,6 +28,7 @@ def manifest_of(tasks: list[Task], market: Market) -> dict[str, Any]:
         "strategies": list(first.strategies),
         "partner": first.partner_name,
         **asdict(settings),
+        **trading,
         "var_methods": list(settings.var_methods),
         "start": f"{market.dates[origins[0]]:%Y-%m-%d}",
         "end": f"{market.dates[origins[-1]]:%Y-%m-%d}",
@@ -73,6 +74,8 @@ def _option(value: object) -> object:
         if not value or not os.path.exists(path):
             return str(value)
         return f"{value} ({folder_digest(path) if path.is_dir() else fingerprint(path)})"
+    if type(value).__module__.startswith("riskwalk.") and is_dataclass(value):
+        return _describe(value)
     if value is None or isinstance(value, int | float):
         return value
     if isinstance(value, list | tuple):

@@ -5,6 +5,8 @@ import hashlib
 import importlib
 import importlib.util
 import inspect
+import itertools
+import math
 import re
 import sys
 from collections.abc import Mapping, Sequence
@@ -24,10 +26,14 @@ from .engine.contracts import Forecaster, PassiveStrategy, Strategy
 from .engine.errors import InputError, unknown
 from .engine.options import explain
 from .plain import conforming
+from .strategies.overlay import Overlay
 
 _Model = TypeVar("_Model")
 # name, module:Class or file.py:Class, and then the options.
 _SPEC = re.compile(r"(?P<target>.+?\.py:\w+|[\w.]+:\w+|[^:]+)(?::(?P<options>(?:[\w\s-]+=.*)?))?", re.DOTALL)
+_MOST_POINTS = 1000
+# The options that any strategy takes.
+_OVERLAY = tuple(field.name for field in dataclasses.fields(Overlay) if field.name != "strategy")
 _WORDS = {"none": None, "true": True, "false": False}
 
 
@@ -57,7 +63,8 @@ class Registry(Generic[_Model]):
             named = {str(name): self.resolve(model)[1] for name, model in models.items()}
         else:
             named = {}
-            for model in models if isinstance(models, Sequence) and not isinstance(models, str) else [models]:
+            listed = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
+            for model in (point for each in listed for point in (_grid(each) if isinstance(each, str) else [each])):
                 name, built = self.resolve(model)
                 if isinstance(model, str) and name in named:
                     raise InputError(f"The {self.kind} '{name}' is listed twice. Remove one.")
@@ -113,7 +120,13 @@ class Registry(Generic[_Model]):
         name = target.rpartition(":")[2] if ":" in target else target.lower()
         if written:
             name += ":" + ",".join(f"{key}={value}" for key, value in written.items())
-        return name, _construct(cls, written, target)
+        overlaid = {}
+        if self.method == "target":
+            overlaid = {key: written.pop(key) for key in _OVERLAY if key in written and key not in option_defaults(cls)}
+        model = _construct(cls, written, target, _OVERLAY if self.method == "target" else ())
+        if overlaid:
+            model = _construct(Overlay, overlaid | {"strategy": conforming(model, self.method)}, target)
+        return name, model
 
     def _name_of(self, model: Any) -> str:
         if isinstance(name := getattr(model, "name", None), str):
@@ -134,13 +147,22 @@ def option_defaults(cls: type) -> dict[str, Any]:
     return {name: parameter.default for name, parameter in inspect.signature(cls).parameters.items()}
 
 
-def _construct(cls: type, written: dict[str, str], owner: str) -> Any:
+def _grid(spec: str) -> list[str]:
+    """The points of a sweep: 'ewma:halflife=21|63' is 'ewma:halflife=21' and 'ewma:halflife=63'."""
+    pieces = re.split(r"(?<==)([^,=]*\|[^,=]*)(?=,|$)", spec)
+    choices = [piece.split("|") if at % 2 else [piece] for at, piece in enumerate(pieces)]
+    if math.prod(map(len, choices)) > _MOST_POINTS:
+        raise InputError(f"'{spec}' is a grid of over {_MOST_POINTS} points. Use fewer values.")
+    return ["".join(point) for point in itertools.product(*choices)]
+
+
+def _construct(cls: type, written: dict[str, Any], owner: str, also_known: Sequence[str] = ()) -> Any:
     checks_itself = hasattr(cls, "__pydantic_validator__")
     parameters = {} if checks_itself else inspect.signature(cls).parameters
     open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     for key in written:
         if key not in option_defaults(cls) and not open_ended:
-            raise unknown(f"option of {owner}", key, option_defaults(cls))
+            raise unknown(f"option of {owner}", key, [*option_defaults(cls), *also_known])
     try:
         if checks_itself:
             return cls(**_checked_options(cls, written))
@@ -157,7 +179,8 @@ def _checked_options(cls: type, written: dict[str, str]) -> dict[str, Any]:
     """Texts for pydantic to convert. 'none' is None unless the option has that word among its choices."""
     types = {field.name: repr(field.type) for field in dataclasses.fields(cls)}
     return {
-        key: None if text.lower() == "none" and "'none'" not in types[key] else text for key, text in written.items()
+        key: None if str(text).lower() == "none" and "'none'" not in types[key] else text
+        for key, text in written.items()
     }
 
 

@@ -31,6 +31,12 @@ class Run:
         self.scores: pd.DataFrame = tables["scores"]
         self.failures: pd.DataFrame = tables["failures"]
         self.notes: pd.DataFrame = tables["notes"]
+        self.breaches: pd.DataFrame = tables["breaches"]
+        self.limits: pd.DataFrame = tables["limits"]
+        self.benchmark: pd.DataFrame = tables["benchmark"]
+        self.assets: pd.DataFrame = tables["assets"]
+        self.data_events: pd.DataFrame = tables["data_events"]
+        self.event_effects: pd.DataFrame = tables["event_effects"]
         self.details = {name.removeprefix(DETAIL): table for name, table in tables.items() if name.startswith(DETAIL)}
 
     @cached_property

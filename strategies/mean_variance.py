@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..engine.arrays import Floats
-from ..engine.contracts import Holdings, Strategy
+from ..engine.contracts import Holdings, Scope, Strategy
 from ..engine.errors import InputError, ModelError
 from ..engine.forecast import FullForecast
 from ..engine.history import History, Setup
@@ -25,8 +25,8 @@ class MinVariance(Strategy):
             raise ValueError(f"min_weight={self.min_weight} is above max_weight={self.max_weight}")
         self._program = BudgetProgram()
 
-    def start(self, setup: Setup, size: int) -> None:
-        if conflict := self._conflict(size, 1):
+    def start(self, setup: Setup, scope: Scope) -> None:
+        if conflict := self._conflict(len(scope.assets), 1):
             raise InputError(conflict)
         self._program = BudgetProgram()
 

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from ..engine.arrays import Floats, Ints
-from ..engine.contracts import Holdings, Strategy
+from ..engine.contracts import Holdings, Scope, Strategy
 from ..engine.errors import InputError, ModelError
 from ..engine.forecast import FullForecast
 from ..engine.history import History, Setup
@@ -25,8 +25,8 @@ class TopK(Strategy):
     long_short: bool = False
     weighting: Literal["equal", "score", "inverse-volatility"] = "equal"
 
-    def start(self, setup: Setup, size: int) -> None:
-        if self.long_short and size < 2:
+    def start(self, setup: Setup, scope: Scope) -> None:
+        if self.long_short and len(scope.assets) < 2:
             raise InputError("A long-short top-k needs at least two assets.")
 
     def target(self, forecast: FullForecast, book: Holdings, history: History) -> Floats:

@@ -26,6 +26,7 @@ def check_against_pandas(run, prices, cost, rate=0.0):
         weights = weights.reindex(index=daily.index, columns=prices.columns).fillna(0)
         before, today = weights.shift().fillna(0), returns.loc[daily.index]
         gross = (before * today).sum(axis=1) + (1 - before.sum(axis=1)) * rate
+        gross.iloc[0] = 0
         turnover = (weights - (before * (1 + today)).div(1 + gross, axis=0)).abs().sum(axis=1)
         net = (1 + gross) * (1 - cost * turnover) - 1
         expected = np.column_stack([gross, net, turnover, (1 + net).cumprod()])

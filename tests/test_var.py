@@ -7,7 +7,7 @@ from scipy import stats
 
 import riskwalk as rw
 from riskwalk.engine.var import tails
-from riskwalk.engine.var.calibration import learnt_tail
+from riskwalk.engine.var.calibration import calibrated_tail
 
 DAILY = {"execution_lag": 0, "rebalance_every": 1, "cost_bps": 0}
 
@@ -115,7 +115,7 @@ def test_calibration_corrects_a_model_that_understates_fat_tailed_risk():
 def test_calibration_waits_for_a_horizon_to_end():
     errors = np.zeros(30)
     shocked = np.where(np.arange(30) == 7, -50, errors)
-    changed = (learnt_tail(errors, 10)[1] != learnt_tail(shocked, 10)[1]).any(axis=1)
+    changed = (calibrated_tail(errors, errors, 10)[1] != calibrated_tail(errors, shocked, 10)[1]).any(axis=1)
     assert changed.argmax() == 17
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from . import tails
-from .calibration import learnt_tail, volatility_bias
+from .calibration import calibrated_tail
 from .exposure import Exposures
 from .filtering import matching_dof, residuals
 from .names import DEFAULT_METHOD, MONTE_CARLO
@@ -36,18 +36,18 @@ def book_risk(
     from_past = _from_past(held, first_day, exposures, outcomes, methods)
     for horizon in sorted(exposures):
         exposure = exposures[horizon]
-        pnl, interest = outcomes.coming(held, days, horizon), outcomes.interest(held, horizon)
+        pnl, interest = outcomes.coming(held, days, horizon), outcomes.interest(held, days, horizon)
         mean, deviation = exposure.mean[:origins, book], exposure.deviation[:origins, book]
-        errors = (pnl - interest) / np.where(deviation > 0, deviation, np.nan)
+        errors = pnl / np.where(deviation > 0, deviation, np.nan)
         if horizon == 1:
-            bias = volatility_bias(errors)
+            one_day = errors
         for method in methods:
             centre, scale = mean, deviation
             tail: Tail | Floats
             if method == "normal":
                 tail = tails.normal(origins)
             elif method == DEFAULT_METHOD:
-                centre, scale, tail = np.zeros(origins), deviation * bias, learnt_tail(errors / bias, horizon)
+                centre, tail = np.zeros(origins), calibrated_tail(one_day, errors, horizon)
             elif method == MONTE_CARLO:
                 centre, scale, tail = np.zeros(origins), np.ones(origins), exposure.simulated[:, :origins, book]
             else:
@@ -55,7 +55,7 @@ def book_risk(
                 if method == "historical":
                     centre, scale = np.zeros(origins), np.ones(origins)
             var, es = (scale[:, None] * part - (centre + interest)[:, None] for part in tail)
-            yield method, horizon, var, es, pnl
+            yield method, horizon, var, es, pnl + interest
 
 
 def _from_past(

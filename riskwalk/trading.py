@@ -1,0 +1,121 @@
+"""Turns a user's costs and benchmark, given as numbers, tables or names, into the engine's arrays."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from . import registry
+from .engine.arrays import Floats
+from .engine.costs import Terms
+from .engine.errors import InputError
+from .engine.loading.load import load_market
+from .engine.loading.series import as_number, per_asset, per_date
+from .engine.market import Market
+from .engine.settings import Settings
+from .engine.universe import Universe
+
+_BASIS_POINT = 1e-4
+_MOST_BPS = 100_000
+
+
+def terms_of(
+    market: Market, settings: Settings, spread_bps: object, borrow_bps: object, risk_free: object
+) -> tuple[Terms, dict[str, Any]]:
+    """The terms, and how the three inputs that may be tables stand in the manifest."""
+    origins, year = settings.origins(market), market.periods_per_year
+    given = {"spread_bps": spread_bps, "borrow_bps": borrow_bps}
+    arrays = {name: per_asset(value, name, market.assets) for name, value in given.items()}
+    for name, values in arrays.items():
+        if not ((values >= 0) & (values <= _MOST_BPS)).all():
+            raise InputError(f"{name} must be from 0 to {_MOST_BPS:,} basis points.")
+    annual = per_date(risk_free, "risk_free", market.dates, origins.start)
+    if not ((annual > -0.2) & (annual < 1)).all():
+        raise InputError("risk_free is an annual rate as a fraction, from -0.2 to 1. Write 2% as 0.02.")
+    if settings.capital is None and (settings.impact or settings.max_participation):
+        raise InputError("Market impact and max_participation depend on the size of the book. Set capital too.")
+    if settings.capital is not None and "volume" not in market.bars:
+        raise InputError("capital turns on market impact, which needs a volume column beside the prices. Leave it out.")
+    terms = Terms(
+        commission=settings.cost_bps * _BASIS_POINT,
+        half_spread=arrays["spread_bps"] * _BASIS_POINT / 2,
+        borrow=arrays["borrow_bps"] * _BASIS_POINT / year,
+        cash_rates=(1 + annual) ** (1 / year) - 1,
+        margin=settings.margin_bps * _BASIS_POINT / year,
+        capital=settings.capital,
+        impact=0 if settings.capital is None else 1 if settings.impact is None else settings.impact,
+        participation=settings.max_participation,
+    )
+    config: dict[str, Any] = {"impact": terms.impact}
+    for name, values in (arrays | {"risk_free": annual[origins.start : origins.stop]}).items():
+        varies = np.ptp(values) > 0
+        config[name] = float(values.mean() if varies else values[0])
+        if varies:
+            config[f"{name}_table"] = _digest(values)
+    return terms, config
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """What books are measured against: `returns` on the market's dates, or else the book of the strategy `name`.
+
+    `holdings` says where its weights come from, as in `Task.benchmark`.
+    """
+
+    name: str
+    returns: Floats | None = None
+    strategy: Any = None
+    holdings: str | Floats | bool = False
+
+    def config(self) -> dict[str, str]:
+        """How it stands in the manifest."""
+        return {"benchmark": self.name} | ({} if self.returns is None else {"benchmark_table": _digest(self.returns)})
+
+
+def benchmark_of(given: object, market: Market, settings: Settings) -> Benchmark:
+    """The equal-weighted market for None. Otherwise an asset's name, a series of prices, or a strategy."""
+    if given is None:
+        return Benchmark("equal-weighted market", _market_returns(market, settings), holdings=True)
+    if isinstance(given, str) and given in market.assets:
+        weights = (market.assets == given).astype(float)
+        return Benchmark(given, np.nan_to_num(market.values[:, weights.argmax()]), holdings=weights)
+    is_file = isinstance(given, os.PathLike) or (isinstance(given, str) and Path(given).suffix and "=" not in given)
+    if isinstance(given, pd.Series | pd.DataFrame | Market) or (is_file and ".py:" not in str(given)):
+        return _series(given, market, settings)
+    if as_number(given) is not None:
+        raise InputError("benchmark must be an asset's name, a table of prices or a strategy, not a number.")
+    name, strategy = registry.strategies.resolve(given)
+    return Benchmark(name, strategy=strategy, holdings=name)
+
+
+def _market_returns(market: Market, settings: Settings) -> Floats:
+    """The mean return of the listed assets, each day, without costs."""
+    universe, origins, returns = Universe.of(market, settings), settings.origins(market), np.zeros(len(market.dates))
+    for day in origins[:: settings.refit_every]:
+        days, listed = slice(day + 1, min(day + 1 + settings.refit_every, origins.stop)), universe.members(day).listed
+        held = ~universe.excluded[day : days.stop - 1, listed]
+        returns[days] = (np.nan_to_num(market.values[days, listed]) * held).sum(axis=1) / np.maximum(
+            held.sum(axis=1), 1
+        )
+    return returns
+
+
+def _series(given: Any, market: Market, settings: Settings) -> Benchmark:
+    other = given if isinstance(given, Market) else load_market(given)
+    if len(other.assets) != 1:
+        raise InputError(f"The benchmark holds {len(other.assets)} series. Give one.")
+    origins = settings.origins(market)
+    first, last = market.dates[min(origins.start + 1, origins[-1])], market.dates[origins[-1]]
+    if other.dates[0] > first or other.dates[-1] < last - pd.Timedelta(days=7):
+        raise InputError(f"The benchmark must have returns from {first:%Y-%m-%d} to {last:%Y-%m-%d}, but is {other}.")
+    level = (1 + other.returns.iloc[:, 0].fillna(0)).cumprod().reindex(market.dates, method="ffill").fillna(1)
+    name = Path(given).stem if isinstance(given, str | os.PathLike) else str(other.assets[0])
+    return Benchmark(name, level.pct_change().fillna(0).to_numpy())
+
+
+def _digest(values: Floats) -> str:
+    return hashlib.sha256(np.ascontiguousarray(values).data).hexdigest()[:16]

@@ -1,0 +1,80 @@
+"""Rules that act on any strategy's target: a volatility target, a VaR limit and a no-trade band."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..engine.contracts import Holdings, Order, PassiveStrategy, Scope, Strategy
+from ..engine.desk import as_order
+from ..engine.errors import InputError
+from ..engine.forecast import FullForecast
+from ..engine.history import History, Setup
+from ..engine.options import Positive, options
+
+
+@options
+class Overlay(Strategy):
+    """Scales the target of `strategy` against cash, and skips small rebalances.
+
+    `target_volatility` is annual. It levers the book by at most `max_scale`, and never past the strategy's own
+    `min_weight`, `max_weight` or `max_leverage`. `var_limit` scales it down until its calibrated 99% VaR
+    over the horizon is within that share of NAV. With `band`, the book trades only when some weight is more
+    than that far from its target, or when its VaR is over the limit.
+    """
+
+    strategy: Any
+    target_volatility: Positive | None = None
+    max_scale: Positive = 3
+    var_limit: Positive | None = None
+    band: Positive | None = None
+
+    def start(self, setup: Setup, scope: Scope) -> None:
+        if not isinstance(self.strategy, Strategy | PassiveStrategy):
+            raise InputError("An Overlay wraps a Strategy object. In a string, add its options to the strategy's own.")
+        self.strategy.start(setup, scope)
+        self.needs_var = self.var_limit is not None or self.strategy.needs_var
+        self._year, self._scale = setup.periods_per_year, 1.0
+
+    def target(self, forecast: FullForecast, book: Holdings, history: History) -> Order:
+        # The strategy is shown the book at its own size, so that its costs and limits are not of the scaling.
+        own = replace(book, weights=np.where(book.tradable, book.weights / self._scale, book.weights))
+        if isinstance(self.strategy, PassiveStrategy):
+            order = as_order(self.strategy.target(own), own)
+        else:
+            order = as_order(self.strategy.target(forecast, own, history), own)
+        moving, stuck = order.weights * book.tradable, order.weights * ~book.tradable
+        scale, binding = 1.0, list(order.binding)
+        if self.target_volatility is not None:
+            wanted = _scale_to(self.target_volatility / self._year**0.5, moving, stuck, forecast)
+            scale = min(wanted, self.max_scale, max(1.0, self._headroom(moving, stuck, book)))
+            binding.append("target_volatility" if scale == wanted else "max_scale")
+        ceiling = np.inf if self.var_limit is None else self.var_limit / book.var_multiple / forecast.horizon**0.5
+        if (allowed := _scale_to(ceiling, moving, stuck, forecast)) < scale:
+            scale = allowed
+            binding.append("var_limit")
+        weights = scale * moving + stuck
+        near = self.band is not None and book.weights.any() and np.abs(weights - book.weights).max() <= self.band
+        if near and book.weights @ forecast.risk.times(book.weights) <= ceiling**2:
+            return Order(book.weights, np.ones(len(weights), bool), ("band",))
+        untouched, self._scale = order.untouched if scale == self._scale else None, scale or self._scale
+        return Order(weights, untouched, tuple(binding))
+
+    def _headroom(self, moving: np.ndarray, stuck: np.ndarray, book: Holdings) -> float:
+        """The largest scale that the strategy's own bounds allow."""
+        low, high, leverage = (
+            getattr(self.strategy, key, None) for key in ("min_weight", "max_weight", "max_leverage")
+        )
+        if leverage is not None:
+            leverage -= np.abs(stuck).sum() + np.abs(book.outside).sum()
+        bounds = ((low, min(moving.min(), 0)), (high, max(moving.max(), 0)), (leverage, np.abs(moving).sum()))
+        return min((bound / used for bound, used in bounds if isinstance(bound, int | float) and used), default=np.inf)
+
+
+def _scale_to(volatility: float, moving: np.ndarray, stuck: np.ndarray, forecast: FullForecast) -> float:
+    """The largest s >= 0 at which s x moving + stuck has at most this daily volatility, or the least risky s."""
+    pull = forecast.risk.times(moving)
+    own, shared, rest = moving @ pull, stuck @ pull, stuck @ forecast.risk.times(stuck) if stuck.any() else 0.0
+    if not own > 0 or volatility == np.inf:
+        return np.inf
+    return max(0.0, (np.sqrt(max(0.0, shared**2 + own * (volatility**2 - rest))) - shared) / own)
