@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import pandas as pd
@@ -53,13 +53,17 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """The page and the PDF show the first `most` rows, and the workbook all. Without rows, `empty` stands in."""
+    """The page shows the first `most` rows, the PDF at most `printed` of those, and the workbook all.
+
+    Without rows, `empty` stands in.
+    """
 
     title: str
     columns: Sequence[Column]
     note: str = ""
     most: int = 500
     empty: str = "None."
+    printed: int = 500
 
     def __len__(self) -> int:
         return len(self.columns[0].values)
@@ -86,8 +90,7 @@ class Table:
 
     def without(self, *headers: str) -> "Table":
         """This table less those columns."""
-        columns = [column for column in self.columns if column.header not in headers]
-        return Table(self.title, columns, self.note, self.most, self.empty)
+        return replace(self, columns=[column for column in self.columns if column.header not in headers])
 
 
 @dataclass(frozen=True)
@@ -152,6 +155,19 @@ class Document:
     sections: Sequence[Section]
     styles: Mapping[str, Style] = field(default_factory=dict)
     data: Sequence[Table] = ()
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as "1 book" or "1,200 books"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    """Such as "a, b and c", or "a, b and 7 others"."""
+    names = list(names)
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} others"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def unfolded(blocks: Iterable[Block]) -> Iterator[Block]:

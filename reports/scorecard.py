@@ -13,7 +13,7 @@ SIGNIFICANCE = 0.05
 #: With fewer breaches expected than this, counting overlapping horizons once, a pass says next to nothing.
 _FEWEST_EXPECTED = 2
 _TONES = {"pass": "good", "fail": "bad", "doubtful": "warn", "green": "good", "yellow": "warn", "red": "bad"}
-PASS, DOUBTFUL, FAIL, UNTESTED = "pass", "doubtful", "fail", "too few days"
+PASS, DOUBTFUL, FAIL, UNTESTED = "pass", "doubtful", "fail", "too short"
 VERDICT_KEY = (
     "A series fails when one of its tests (coverage, independence, ES) rejects at 5% after allowing for their number, "
     "and is doubtful when one rejects only on its own."
@@ -57,7 +57,7 @@ def scorecard(title: str, labels: Sequence[Column], tests: pd.DataFrame, extra: 
         *labels,
         Column("Level", tests["level"], ".0%" if np.allclose(tests["level"].round(2), tests["level"]) else ".1%"),
         verdict_column("Verdict", tests["verdict"]),
-        Column("Days", tests["observations"], ",.0f"),
+        Column("Tested", tests["observations"], ",.0f"),
         Column("Missing", tests["missing"], ",.0f"),
         Column("Expected", tests["expected"], ",.1f"),
         Column("Breaches", tests["breaches"], ",.0f"),
@@ -73,7 +73,8 @@ def scorecard(title: str, labels: Sequence[Column], tests: pd.DataFrame, extra: 
     note = (
         "Ratio is breaches over expected. Coverage tests their number, independence whether they cluster, and ES "
         f"whether losses beyond VaR are larger than forecast; * marks p under 0.05 and n/a a test that cannot be made. "
-        f"{VERDICT_KEY} Missing days have no VaR or an unfinished horizon."
+        f"{VERDICT_KEY} Too short means that fewer than two separate breaches were due. "
+        "Missing origins have no VaR or an unfinished horizon."
     )
     if (tests["test"] == "overlap").any():
         note += " Overlapping horizons are tested against a simulation of overlapping sums."

@@ -13,6 +13,7 @@ from markupsafe import Markup, escape
 from ..charts import Style
 from ..document import Column, Document, Table, printable
 from . import svg
+from .tones import TINTS, TONES
 
 _LONG = 30
 
@@ -34,7 +35,7 @@ def _template() -> Template:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    templates.globals.update(svg=svg, rows=_rows, kind=lambda block: type(block).__name__)
+    templates.globals.update(svg=svg, rows=_rows, tones=TONES, tints=TINTS, kind=lambda block: type(block).__name__)
     return templates.get_template("page.html")
 
 

@@ -101,8 +101,11 @@ def _date_ticks(low: float, high: float) -> Ticks:
         first, last = ends.astype(f"datetime64[{unit}]")
         dates = np.arange(first, last + 1)
         dates = dates[((dates.astype(int) + 1970 * (unit == "Y")) % step == 0) & (dates >= ends[0])]
-        if len(dates) <= {"D": 3, "M": 4, "Y": _MOST_TICKS}[unit]:
-            break
-    days = dates.astype("datetime64[D]") if len(dates) > 1 else ends[:1] + np.diff(ends) * np.array([1, 5]) // 6
-    labels = pd.DatetimeIndex(days).strftime(form if len(dates) > 1 else _DATE_STEPS[0][2])
-    return list(zip(numbers(days).tolist(), labels, strict=True))
+        if 1 < len(dates) <= {"D": 3, "M": 4, "Y": _MOST_TICKS}[unit]:
+            return _labelled(dates, form)
+    return _labelled(ends[:1] + np.diff(ends) * np.array([1, 5]) // 6, _DATE_STEPS[0][2])
+
+
+def _labelled(dates: np.ndarray, form: str) -> Ticks:
+    days = dates.astype("datetime64[D]")
+    return list(zip(numbers(days).tolist(), pd.DatetimeIndex(days).strftime(form), strict=True))

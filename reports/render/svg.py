@@ -1,4 +1,4 @@
-"""A chart as inline SVG. Positions are percentages, so the plot stretches to any width while its text keeps its size."""
+"""A chart as inline SVG. Positions are percentages, so it stretches to any width while its text keeps its size."""
 
 import numpy as np
 from markupsafe import Markup, escape
