@@ -48,13 +48,14 @@ def _factor_analysis(rows: Floats, count: int) -> tuple[Floats, Floats]:
     """Shrunk loadings (assets x factors), and the days x factors that they multiply to fit `rows`.
 
     Subspace iteration finds the leading components, with each asset weighted by one over the specific variance
-    of the round before. It starts from fixed directions among the days, so the order of the assets is immaterial.
+    of the round before, which makes the noise's variance one. It starts from fixed directions among the days,
+    so the order of the assets is immaterial.
     """
     days, size = rows.shape
     masses = np.einsum("ti,ti->t", rows, rows)
     if not count or not masses.any():
         return np.zeros((size, 0)), np.zeros((days, 0))
-    effective_days = max(masses.sum() ** 2 / (masses @ masses), 2 * count)
+    effective_days = masses.sum() ** 2 / (masses @ masses)
     start = np.random.default_rng(0).standard_normal((days, min(count + _SPARE_DIRECTIONS, days, size)))
     exposures = rows.T @ start
     specific: Floats = np.ones(size)
@@ -63,10 +64,8 @@ def _factor_analysis(rows: Floats, count: int) -> tuple[Floats, Floats]:
         exposures = rows.T @ basis
         values, vectors = np.linalg.eigh(exposures.T @ (exposures / specific[:, None]))
         values, vectors = values[-count:], vectors[:, -count:]
-        leading = exposures @ vectors
-        noise = (_specific(leading) / specific).mean() / (1 - count / effective_days) / (1 - count / size)
-        kept = np.sqrt(_lasting_share(values / noise, size / effective_days))
-        loadings = leading * kept
+        kept = np.sqrt(_lasting_share(values, size / effective_days))
+        loadings = exposures @ vectors * kept
         specific = _specific(loadings)
     real = kept > 0
     return loadings[:, real], (basis @ vectors * kept)[:, real]

@@ -104,8 +104,8 @@ class Variances:
 
         A horizon that was not fitted has its own fixed coefficients, corrected as those of the nearest fitted one.
         """
-        nearest = min(self._corrections, key=lambda fitted: max(fitted / horizon, horizon / fitted))
-        (own_prior, market_prior), (own_change, market_change) = priors(horizon), self._corrections[nearest]
+        nearest = min(self._corrections, key=lambda fitted: max(fitted / horizon, horizon / fitted), default=0)
+        (own_prior, market_prior), (own_change, market_change) = priors(horizon), self._corrections.get(nearest, (0, 0))
         own = own_prior + own_change
         logs = own @ self._own_design[:, -1]
         if self._seasons is not None:
