@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .auditing.checks import audit as audit
     from .backtesting import backtest as backtest
     from .engine.contracts import Forecaster as Forecaster
     from .engine.contracts import Holdings as Holdings
@@ -47,6 +48,7 @@ _MODULES = {
     "Setup": "engine.history",
     "Strategy": "engine.contracts",
     "VarValidation": "reports.validation",
+    "audit": "auditing.checks",
     "backtest": "backtesting",
     "load_market": "engine.loading.load",
     "news_precision_recall": "reports.stats.news_ranking",

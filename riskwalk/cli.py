@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .commands import models, news, report, run
+from .commands import audit, models, news, report, run
 from .engine.errors import InputError
 
 app = typer.Typer(
@@ -37,6 +37,7 @@ app.command()(run.demo)
 app.command()(run.run)
 app.command()(report.report)
 app.command("news")(news.explain_news)
+app.command()(audit.audit)
 app.command()(models.models)
 
 

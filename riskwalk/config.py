@@ -1,6 +1,7 @@
 """A run described by a TOML file, by flags, or by both."""
 
 import inspect
+import os
 import re
 import tomllib
 from pathlib import Path
@@ -13,6 +14,7 @@ from .engine.loading.load import load_market
 _DATA_KEYS = tuple(inspect.signature(load_market).parameters)
 _RUN_KEYS = tuple(key for key in inspect.signature(backtest).parameters if key != "market")
 _PATH_KEYS = ("prices", "news", "relations", "groups", "out")
+_MAYBE_PATH_KEYS = ("spread_bps", "borrow_bps", "risk_free", "benchmark")
 _MODEL_KEYS = ("forecasters", "strategies", "partner")
 
 
@@ -40,6 +42,8 @@ def _read(path: Path) -> dict[str, Any]:
             if not isinstance(value, str):
                 raise InputError(f'{path}: {key} must be a path in quotes, such as {key} = "data/{key}".')
             values[key] = path.parent / Path(value).expanduser()
+        elif key in _MAYBE_PATH_KEYS and isinstance(value, str) and os.path.isfile(path.parent / value):
+            values[key] = path.parent / value
         elif key in _MODEL_KEYS:
             values[key] = _models(value, key, path)
     if "prices" not in values:
@@ -54,4 +58,10 @@ def _models(value: object, key: str, path: Path) -> object:
         return {name: _models(each, key, path) for name, each in value.items()}
     if not isinstance(value, str):
         raise InputError(f'{path}: each model under {key} must be a string, such as "name:key=value".')
-    return str(path.parent / value) if re.match(r"[^=~]+\.py:", value) else value
+    beside = str(path.parent / value) if re.match(r"[^=~]+\.py:", value) else value
+
+    def located(option: re.Match[str]) -> str:
+        there = path.parent / option[0]
+        return str(there) if Path(option[0]).suffix[1:].isalpha() and os.path.exists(there) else option[0]
+
+    return re.sub(r"(?<==)[^,=|]+", located, beside)

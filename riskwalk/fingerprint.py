@@ -54,14 +54,13 @@ class _Hasher(pickle.Pickler):
         return None
 
     def _code(self, thing: Any) -> object:
-        module = thing if isinstance(thing, ModuleType) else inspect.getmodule(thing)
-        if not self._is_the_users(module):
-            return f"{getattr(module, '__name__', '')}:{getattr(thing, '__qualname__', '')}".encode()
+        if not is_users_code(thing, self._package):
+            return f"{getattr(thing, '__module__', '')}:{getattr(thing, '__qualname__', thing.__name__)}".encode()
         if id(thing) in self._seen:
             return self._seen[id(thing)][0]
         self._seen[id(thing)] = (len(self._seen), thing)
         if isinstance(thing, FunctionType):
-            used = [thing.__globals__[name] for name in _names(thing.__code__) if name in thing.__globals__]
+            used = [thing.__globals__[name] for name in global_names(thing.__code__) if name in thing.__globals__]
             cells = [cell.cell_contents for cell in thing.__closure__ or ()]
             return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, used, cells]
         members = [
@@ -72,21 +71,27 @@ class _Hasher(pickle.Pickler):
         ]
         return [members, list(getattr(thing, "__bases__", ()))]
 
-    def _is_the_users(self, module: ModuleType | None) -> bool:
-        if module is None or module.__name__ == "__main__":
-            return True
-        package, file = module.__name__.partition(".")[0], getattr(module, "__file__", None)
-        if package == "riskwalk" or file is None:
-            return False
-        installed = not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
-        return package == self._package if installed else not file.startswith(_STANDARD_LIBRARY)
+
+def is_users_code(thing: type | FunctionType | ModuleType, package: str | None = None) -> bool:
+    """Whether `thing` is from a script, a notebook, a file of the user's, or the installed `package`."""
+    module = thing if isinstance(thing, ModuleType) else inspect.getmodule(thing)
+    if module is None or module.__name__ == "__main__":
+        return True
+    top, file = module.__name__.partition(".")[0], getattr(module, "__file__", None)
+    return top != "riskwalk" and file is not None and (top == package or is_users_file(Path(file)))
 
 
-def _names(code: CodeType) -> Iterator[str]:
+def is_users_file(path: Path) -> bool:
+    """Whether `path` is outside Python's own folders and those of installed packages."""
+    return {"site-packages", "dist-packages"}.isdisjoint(path.parts) and not path.is_relative_to(_STANDARD_LIBRARY)
+
+
+def global_names(code: CodeType) -> Iterator[str]:
+    """The names that `code`, and the functions inside it, may look up as globals."""
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names(constant)
+            yield from global_names(constant)
 
 
 def _with_files(text: str) -> bytes:

@@ -106,10 +106,18 @@ class Registry(Generic[_Model]):
             raise unknown(f"class in {place}", name, classes)
         return getattr(module, name)
 
-    def _from_string(self, spec: str) -> tuple[str, Any]:
+    def class_of(self, spec: str) -> type:
+        """The class of a model string, whatever its options."""
+        return self.load(self._parsed(spec)["target"].strip())
+
+    def _parsed(self, spec: str) -> re.Match[str]:
         match = _SPEC.fullmatch(spec)
         if match is None:
             raise InputError(f"'{spec}' is not a {self.kind}. Write it as name or name:key=value,key=value.")
+        return match
+
+    def _from_string(self, spec: str) -> tuple[str, Any]:
+        match = self._parsed(spec)
         target, written = match["target"].strip(), {}
         for pair in filter(str.strip, re.split(r",(?=[\w\s-]+=|\s*$)", match["options"] or "")):
             key, _, value = (part.strip() for part in pair.partition("="))
@@ -216,10 +224,11 @@ def _import(place: str) -> ModuleType:
 def _import_file(path: Path) -> ModuleType:
     name = f"_riskwalk_plugin_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
     spec = importlib.util.spec_from_file_location(name, path)
-    if not path.is_file() or spec is None or spec.loader is None:
+    if not path.is_file() or spec is None:
         raise InputError(f"There is no plug-in file at {path}.")
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    # Compiled from the source each time: cached bytecode would miss an edit made within the same second.
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
     # Workers cannot import a module that has no importable name, so its code travels with the model.
     cloudpickle.register_pickle_by_value(module)
     return module

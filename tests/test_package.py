@@ -13,7 +13,12 @@ FOLDERS = ("engine", "forecasters", "strategies", "reports")
 def test_every_folder_of_source_is_in_the_wheel():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     found = {path.parent.relative_to(ROOT) for folder in FOLDERS for path in (ROOT / folder).rglob("*.py")}
-    assert set(listed) == {"riskwalk", "riskwalk.commands", *(".".join(("riskwalk", *path.parts)) for path in found)}
+    assert set(listed) == {
+        "riskwalk",
+        "riskwalk.auditing",
+        "riskwalk.commands",
+        *(".".join(("riskwalk", *path.parts)) for path in found),
+    }
 
 
 @pytest.mark.parametrize("folder", FOLDERS)

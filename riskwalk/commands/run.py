@@ -58,13 +58,25 @@ def run(
         int | None, flags.flag("Timing", "Unquoted days before it is written off. Default: a month.")
     ] = None,
     rebalance_every: Annotated[
-        int | None, flags.flag("Trading", "Days between decisions. Default: the horizon.")
+        str | None, flags.flag("Trading", "Days between decisions, or week, month or quarter. Default: the horizon.")
     ] = None,
     execution_lag: Annotated[int | None, flags.flag("Trading", "Days from decision to fill. Default: 1.")] = None,
-    cost_bps: Annotated[float | None, flags.flag("Trading", "Basis points of traded value. Default: 5.")] = None,
-    risk_free: Annotated[
-        float | None, flags.flag("Trading", "The annual rate on cash, such as 0.02. Default: 0.")
+    benchmark: Annotated[
+        str | None, flags.flag("Trading", "An asset, a price file or a strategy. Default: the equal-weighted market.")
     ] = None,
+    select: Annotated[
+        int | None, flags.flag("Trading", "Add a book that follows the best over this many days.")
+    ] = None,
+    cost_bps: Annotated[float | None, flags.flag("Costs", "Commission, in bp of traded value. Default: 5.")] = None,
+    spread_bps: Annotated[str | None, flags.flag("Costs", "The bid-ask spread in bp, or a file by asset.")] = None,
+    borrow_bps: Annotated[
+        str | None, flags.flag("Costs", "The yearly fee on shorts in bp, or a file by asset.")
+    ] = None,
+    margin_bps: Annotated[float | None, flags.flag("Costs", "What borrowed cash costs over the rate, in bp.")] = None,
+    risk_free: Annotated[str | None, flags.flag("Costs", "The yearly rate on cash (0.02), or a file by date.")] = None,
+    capital: Annotated[float | None, flags.flag("Costs", "The money invested. It turns on market impact.")] = None,
+    impact: Annotated[float | None, flags.flag("Costs", "The multiple of square-root impact. Default: 1.")] = None,
+    max_participation: Annotated[float | None, flags.flag("Costs", "The most of a day's volume to trade.")] = None,
     out: flags.Out = None,
     workers: flags.Workers = None,
     scheduler: Annotated[str | None, flags.flag("Running", "A Dask scheduler, as tcp://HOST:8786.")] = None,

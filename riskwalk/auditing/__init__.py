@@ -1,0 +1,1 @@
+"""Tests of a plug-in: does it see the future, repeat itself, and give valid output?"""

@@ -1,0 +1,173 @@
+"""`audit`: the checks, and their verdicts."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .. import registry
+from ..engine.errors import InputError, some
+from ..engine.generated import planted_market
+from ..engine.loading.tables import Source
+from ..engine.market import Market
+from ..engine.settings import Settings
+from ..walking import as_market, checked_settings
+from .hiding import Hider
+from .markets import reordered, with_another_future
+from .probe import Output, Plugin, probe
+
+CANNOT_SEE = (
+    "The future inside data that was made before the audit, such as a shifted column, fitted parameters or a "
+    "pretrained encoder. Pass a function of the market to have the plug-in built again each time.",
+    "Databases, the network, other processes, files that are not dated CSV or Parquet tables, and files that "
+    "compiled code opens by a path that the plug-in does not hold.",
+    "Hindsight in the choice of assets, settings or the model itself, and data that was revised after its date.",
+    "A leak that changes nothing on the few origins tried, or results that differ only between processes or machines.",
+)
+_ROUNDING = 1e-9
+# Models that draw at random, or that pair neighbouring assets, move a little with the order.
+_ORDER_TOLERANCE, _SEED_MULTIPLE = 0.1, 3
+_CUTS = (0.25, 0.6, 0.9)
+
+
+@dataclass(frozen=True, repr=False)
+class Audit:
+    """`checks` has a row per check: `check`, `passed` and `detail`. `cannot_see` is what no audit can find."""
+
+    name: str
+    checks: pd.DataFrame
+    cannot_see: tuple[str, ...] = CANNOT_SEE
+
+    @property
+    def passed(self) -> bool:
+        """Whether every check passed."""
+        return bool(self.checks["passed"].all())
+
+    def __repr__(self) -> str:
+        rows = (f"  {'pass' if row.passed else 'FAIL'}  {row.check}: {row.detail}" for row in self.checks.itertuples())
+        limits = (f"  - {text}" for text in self.cannot_see)
+        return "\n".join(
+            [f"{self.name} {'passed' if self.passed else 'FAILED'}", *rows, "An audit cannot see:", *limits]
+        )
+
+
+def audit(
+    plugin: object,
+    market: Market | Source | None = None,
+    *,
+    horizon: int = 10,
+    window: int = 250,
+    refit_every: int = 21,
+    origins: int = 45,
+    seed: int = 0,
+) -> Audit:
+    """Test a forecaster or a strategy on the last `origins` finished origins of `market`, or of a generated one.
+
+    `plugin` is a model string, an object, or a function that builds the object from a Market.
+    """
+    market = planted_market(size=8, days=window + origins + horizon)[0] if market is None else as_market(market)
+    last = len(market.dates) - 1 - horizon
+    if not 4 <= origins <= last - 1:
+        raise InputError(
+            f"An audit needs from 4 origins to as many as the data has, {max(last - 1, 0)}, not {origins}."
+        )
+    timing = {"start": market.dates[last + 1 - origins], "end": market.dates[last]}
+    settings = checked_settings(Settings, horizon=horizon, window=window, refit_every=refit_every, seed=seed, **timing)
+
+    def build(data: Market) -> tuple[str, Plugin]:
+        return _resolve(plugin(data) if isinstance(plugin, FunctionType) else copy.deepcopy(plugin))
+
+    name, first = build(market)
+    trial = _Trial(lambda data: build(data)[1], market, settings, probe(first, market, settings))
+    results = {
+        "valid output": trial.validity(),
+        "repeatable": (repeatable := trial.repeatability()),
+        "no look-ahead": trial.look_ahead() if repeatable[0] else _UNTESTED,
+        "column order": trial.order() if repeatable[0] else _UNTESTED,
+    }
+    rows = [(check, *result) for check, result in results.items()]
+    return Audit(name, pd.DataFrame(rows, columns=["check", "passed", "detail"]))
+
+
+_UNTESTED = (False, "This cannot be tested until the results repeat.")
+
+
+def _resolve(plugin: Any) -> tuple[str, Plugin]:
+    """A forecaster if it is one, and otherwise a strategy."""
+    if isinstance(plugin, str):
+        target = plugin.partition(":")[0].strip().lower()
+        is_strategy = target in registry.strategies.entries
+        if not is_strategy and target not in registry.forecasters.entries:
+            is_strategy = hasattr(registry.forecasters.class_of(plugin), "target")
+    else:
+        is_strategy = hasattr(plugin, "target") and not hasattr(plugin, "forecast")
+    return registry.strategies.resolve(plugin) if is_strategy else registry.forecasters.resolve(plugin)
+
+
+@dataclass
+class _Trial:
+    build: Callable[[Market], Plugin]
+    market: Market
+    settings: Settings
+    base: Output
+
+    def _gaps(self, market: Market, **changes: Any) -> pd.Series:
+        output = probe(self.build(market), market, replace(self.settings, **changes))
+        return self.base.gaps(output, self.market.dates[-1])
+
+    def validity(self) -> tuple[bool, str]:
+        faults = [failure for failure in self.base.failures if failure.kind != "set-aside"]
+        if faults:
+            first = faults[0]
+            return False, f"{len(faults)} faults. The first, on {first.date:%Y-%m-%d} ({first.kind}): {first.cause}"
+        return True, f"{len(self.base.figures)} origins needed no repair and no fallback."
+
+    def repeatability(self) -> tuple[bool, str]:
+        if (gaps := self._gaps(self.market)).max() > _ROUNDING:
+            return False, (
+                f"A second run differs from {gaps.gt(_ROUNDING).idxmax():%Y-%m-%d}. Draw random numbers from "
+                "history.setup.seed, and keep no state outside the object."
+            )
+        if self.base.restless:
+            return False, (
+                f"Asked twice on {self.base.restless[0]:%Y-%m-%d}, it gave two forecasts. A backtest asks for two "
+                "horizons, so change state in fit() and update(), not in forecast()."
+            )
+        return True, "A second run gave the same results."
+
+    def look_ahead(self) -> tuple[bool, str]:
+        origins, rng = self.settings.origins(self.market), np.random.default_rng(self.settings.seed)
+        for share in _CUTS:
+            cut = self.market.dates[origins[int(share * len(origins))]]
+            hider, altered = Hider(self.market, cut), with_another_future(self.market, cut, rng)
+            with hider.active():
+                try:
+                    output = probe(hider.within(self.build(altered), ""), altered, replace(self.settings, end=cut))
+                except Exception:
+                    output = Output()
+            removed = f" and later rows were removed from {some(sorted(hider.hidden))}" if hider.hidden else ""
+            if (gaps := self.base.gaps(output, cut)).max() > _ROUNDING:
+                first = gaps.gt(_ROUNDING).idxmax()
+                return (
+                    False,
+                    f"Its output for {first:%Y-%m-%d} changed when the market after {cut:%Y-%m-%d} was altered{removed}.",
+                )
+        unread = f" It also reads {some(sorted(hider.unread))}, which could not be checked." if hider.unread else ""
+        return True, f"Nothing changed when the market after each of {len(_CUTS)} dates was altered{removed}.{unread}"
+
+    def order(self) -> tuple[bool, str]:
+        shuffled = reordered(self.market, np.random.default_rng(self.settings.seed))
+        moved = self._gaps(shuffled).mean()
+        if not moved > 1e-5:
+            return True, "Reordering the assets changed nothing."
+        detail = f"Reordering the assets moved its output by {moved:.2%}"
+        if moved <= _ORDER_TOLERANCE:
+            return True, f"{detail}, within the {_ORDER_TOLERANCE:.0%} allowed."
+        by_seed = self._gaps(self.market, seed=self.settings.seed + 1).mean()
+        if moved <= _SEED_MULTIPLE * by_seed:
+            return True, f"{detail}, and another seed moves it by {by_seed:.2%}."
+        return False, f"{detail}. Go by the names in `assets`, not by position."

@@ -1,0 +1,55 @@
+"""The same market with another future, or with its columns in another order."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..engine.arrays import frozen
+from ..engine.market import Market
+
+
+def _panels(market: Market) -> dict[str, np.ndarray]:
+    """Every dates x assets array that the market holds directly."""
+    parts = {field.name: getattr(market, field.name) for field in fields(market)}
+    return {
+        name: part
+        for name, part in parts.items()
+        if getattr(part, "shape", None) == market.values.shape and isinstance(part, np.ndarray)
+    }
+
+
+def with_another_future(market: Market, cut: pd.Timestamp, rng: np.random.Generator) -> Market:
+    """After `cut`, returns are reversed and rescaled, bars and news are scrambled, and no edge begins or ends."""
+    later = (market.dates > cut)[:, None]
+
+    def scrambled(panel: np.ndarray, low: float, high: float) -> np.ndarray:
+        return frozen(np.where(later, panel * rng.uniform(low, high, panel.shape), panel))
+
+    changes: dict[str, Any] = {
+        "values": scrambled(np.where(later, np.clip(market.values, -0.3, 0.3), market.values), -3, -0.3),
+        "bars": {name: scrambled(panel, 0.5, 1.5) for name, panel in market.bars.items()},
+    }
+    if (news := market.news) is not None:
+        known = int(np.searchsorted(news.day, np.count_nonzero(~later)))
+        order = np.r_[:known, known + rng.permutation(len(news) - known)]
+        vectors = None if news.vectors is None else news.vectors[order]
+        changes["news"] = replace(news, text=news.text[order], vectors=vectors)
+    if (edges := market.relations) is not None:
+        begun = edges[~(edges["start"] > cut)]
+        changes["relations"] = begun.assign(end=begun["end"].where(begun["end"] <= cut))
+    return replace(market, **changes)
+
+
+def reordered(market: Market, rng: np.random.Generator) -> Market:
+    """Every asset in a new place. `load_market` sorts them by name, so this is what other tickers would do."""
+    cycle, order = rng.permutation(len(market.assets)), np.zeros(len(market.assets), int)
+    order[cycle] = np.roll(cycle, 1)
+    changes: dict[str, Any] = {name: frozen(panel.take(order, 1)) for name, panel in _panels(market).items()}
+    if market.groups is not None:
+        changes["groups"] = market.groups[order]
+    if market.news is not None:
+        changes["news"] = replace(market.news, tag_column=np.argsort(order)[market.news.tag_column])
+    bars = {name: frozen(panel.take(order, 1)) for name, panel in market.bars.items()}
+    return replace(market, assets=frozen(market.assets[order]), bars=bars, **changes)
