@@ -47,6 +47,8 @@ class Market:
     `delisted` marks each delisting on the day whose return includes it. `bars` holds those of open, high,
     low, close and volume that were given, with prices adjusted like the close. `relations` has the columns
     source, target, relation, weight, start and end. `groups` is one label per asset, None where unknown.
+    `membership` is dates x assets, true where an asset may be held. `reading` says how each source was understood.
+    `adjustment` is the adjusted close over the close as quoted, where they differ.
     """
 
     dates: pd.DatetimeIndex
@@ -60,6 +62,9 @@ class Market:
     groups: Labels | None = None
     notes: tuple[str, ...] = ()
     events: pd.DataFrame = field(default_factory=no_events)
+    membership: Bools | None = None
+    reading: tuple[str, ...] = ()
+    adjustment: Floats | None = None
 
     @property
     def returns(self) -> pd.DataFrame:
@@ -68,8 +73,9 @@ class Market:
 
     @property
     def traded_value(self) -> Floats:
-        """Dates x assets: the money traded. The market must have volumes."""
-        return self.bars["volume"] * self.bars.get("close", 1)
+        """Dates x assets: the money traded, at the close as quoted. The market must have volumes."""
+        value = self.bars["volume"] * self.bars.get("close", 1)
+        return value if self.adjustment is None else value / self.adjustment
 
     @property
     def inputs(self) -> frozenset[str]:
@@ -87,12 +93,18 @@ class Market:
     def hashes(self) -> dict[str, str]:
         """SHA-256 of each kind of data as loaded, so the same data in another file layout hashes alike."""
         kinds = {"prices": [self.dates.to_numpy(), self.assets, self.values, self.delisted, *self.bars.values()]}
+        if self.adjustment is not None and "open" not in self.bars:
+            kinds["prices"].append(self.adjustment)
         if self.news is not None:
             kinds["news"] = [part for part in vars(self.news).values() if part is not None]
         if self.relations is not None:
             kinds["relations"] = [column.to_numpy() for _, column in self.relations.items()]
         if self.groups is not None:
             kinds["groups"] = [self.groups]
+        if self.membership is not None:
+            kinds["membership"] = [self.membership]
+        if self.delisted.any():
+            kinds["delistings"] = [self.delisted, self.values[self.delisted]]
         return {kind: _digest(arrays) for kind, arrays in kinds.items()}
 
     def __repr__(self) -> str:

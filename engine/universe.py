@@ -9,6 +9,9 @@ from .market import Market
 from .settings import WalkSettings
 
 _STALE_DAYS = 126
+# By a number of days: how far an asset's share of unchanged prices may exceed the median asset's.
+_MOST_UNCHANGED = {7: 0.8, 21: 0.5, _STALE_DAYS: 1 / 3}
+_MOST_UNCHANGED_EVER = 0.6
 _WILD_MOVE = 0.5
 _WILD_MULTIPLE = 25
 _MOST_REVERSALS = 2
@@ -27,7 +30,8 @@ class Universe:
     """An asset is listed once it has `min_history` quotes in the window, and until it is gone.
 
     It is gone from its delisting day, or after more than `max_gap` days without a quote. Whether it will
-    be quoted again is the future, so that is never consulted.
+    be quoted again is the future, so that is never consulted. An asset that is not a member is not listed,
+    but it still has its prices, so a holding earns them until it is sold.
     """
 
     def __init__(self, market: Market, window: int, min_history: int, max_gap: int) -> None:
@@ -38,7 +42,7 @@ class Universe:
         ended = np.take_along_axis(market.delisted, np.maximum(last_quote, 0), axis=0)
         self.gone: Bools = ended | (days - last_quote > max_gap)
         #: Left out of forecasts and targets from that day, without waiting for a refit.
-        self.excluded: Bools = self.gone
+        self.excluded: Bools = self.gone if market.membership is None else self.gone | ~market.membership
         self.tradable: Bools = self.quoted & ~self.gone
 
     @classmethod
@@ -53,14 +57,14 @@ class Universe:
         rows = slice(max(0, day + 1 - self._window), day + 1)
         returns = self._returns[rows]
         needed = min(self._min_history, np.ceil(0.8 * len(returns)))
-        seasoned = (self.quoted[rows].sum(axis=0) >= needed) & ~self.gone[day]
+        seasoned = (self.quoted[rows].sum(axis=0) >= needed) & ~self.excluded[day]
         erratic = seasoned & _erratic(returns)
         listed = seasoned & ~erratic
-        stale = listed & _stale(returns[-_STALE_DAYS:])
+        stale = listed & _stale(returns)
         if np.array_equal(stale, listed):
             stale[:] = False
         reasons = {
-            "its price is unchanged on most days": stale,
+            "its price is too often unchanged": stale,
             "its price keeps jumping and jumping back": erratic,
         }
         set_aside = {int(column): why for why, mask in reasons.items() for column in np.flatnonzero(mask)}
@@ -68,8 +72,26 @@ class Universe:
 
 
 def _stale(returns: Floats) -> Bools:
-    constant = np.fmax.reduce(returns) - np.fmin.reduce(returns) < 1e-12
-    return constant | (2 * (returns == 0).sum(axis=0) > (~np.isnan(returns)).sum(axis=0))
+    """Assets whose prices move too seldom to show their risk, lately or over the window that a model sees."""
+    recent = returns[-_STALE_DAYS:]
+    constant = np.fmax.reduce(recent) - np.fmin.reduce(recent) < 1e-12
+    zero = returns == 0
+    if not zero.any():
+        return constant
+    quoted = ~np.isnan(returns)
+
+    def unchanged(days: int) -> Floats:
+        return np.count_nonzero(zero[-days:], axis=0) / np.maximum(
+            np.count_nonzero(quoted[-days:], axis=0), (days + 1) // 2
+        )
+
+    stale = constant | (unchanged(len(recent)) > 0.5)
+    # Coarse price steps and filled holidays leave every asset unchanged now and then, so these are relative.
+    for days, most in (*_MOST_UNCHANGED.items(), (len(returns), _MOST_UNCHANGED_EVER)):
+        share = unchanged(days)
+        if share.max() > most:
+            stale |= share - np.median(share[quoted[-days:].any(axis=0)]) > most
+    return stale
 
 
 def _erratic(returns: Floats) -> Bools:

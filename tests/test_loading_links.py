@@ -64,7 +64,7 @@ def test_groups_in_every_form(load):
         ("relations", "source,target\nAAA,BBB\nAAA,\n", "row 3.*needs an asset's name"),
         ("relations", "source,target,weight\nAAA,BBB,-1\n", "is negative"),
         ("relations", "source,target,weight\nAAA,BBB,1\nAAA,BBB,2\n", "second weight"),
-        ("relations", "source,target,start,end\nAAA,BBB,2015-02-01,2015-01-01\n", "before the edge's start"),
+        ("relations", "source,target,start,end\nAAA,BBB,2015-02-01,2015-01-01\n", "before its start"),
         ("groups", "AAA,Energy\nBBB,Retail\n", "for a header"),
         ("groups", "ticker,group\nAAA,Energy\nAAA,Retail\n", "not the only group"),
         ("groups", "ticker,group\nAAA,\n", "gives no asset a group"),

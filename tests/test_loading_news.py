@@ -87,8 +87,8 @@ def test_rows_that_are_left_out_are_counted():
     news = items("2020-03-02 16:00", "2020-03-04 10:00", "2020-03-04 11:00", "2020-11-06 16:01", text=[*"ab d"])
     market = rw.load_market(PRICES, news)
     assert market.news.text.tolist() == ["b"]
-    assert "1 rows of news have no text" in market.notes[0]
-    assert "2 rows of news fall outside" in market.notes[-1]
+    assert "1 rows of news have no text" in " ".join(market.notes)
+    assert "2 rows of news fall outside" in " ".join(market.notes)
 
 
 def test_tags_in_every_form():
@@ -97,7 +97,7 @@ def test_tags_in_every_form():
     market = rw.load_market(PRICES, news)
     found = [market.news.tag_column[market.news.tag_item == item].tolist() for item in range(9)]
     assert found == [[0], [1], [], [0, 1], [1], [0, 1], [0, 1], [2], []]
-    assert "ignored: ZZZ." in market.notes[-1]
+    assert "ignored: ZZZ." in " ".join(market.notes)
     assert rw.load_market(PRICES, news.drop(columns="tickers")).inputs == {"close", "news"}
 
 

@@ -112,7 +112,7 @@ def test_the_columns_of_a_long_file_share_their_decimal_mark(load):
         (WIDE + "Total,309,3751.5\n", "row 5.*'Total' is not a date"),
         (WIDE + "today,1,1\n", "'today' is not a date"),
         (WIDE + "2020-01-14,99,2502\n", "BBB has two different rows for 2020-01-14"),
-        ("date,A\n202011,1\n202012,2\n", "not a date"),
+        ("date,A\n43831,1\n43832,2\n", "not a date"),
         ("date,A\n13/01/2020,1\n01/14/2020,2\n", "not spelt like the others"),
         ("date;A\n2020-01-10;1,250\n2020-01-13;1,300\n", "decimals or thousands"),
         ("date,A\n2020-01-10,1\n", "at least two dates"),
@@ -135,7 +135,7 @@ def test_a_doubtful_file_is_refused_with_its_cause(load, text, message):
         ("nowhere.csv", "There is no prices file"),
         (np.ones((3, 2)), "not as ndarray"),
         (pd.DataFrame({"A": [1.5, 2.5], "B": [1.5, 2.5]}), "has no dates"),
-        (pd.concat({"Close": dated([1, 2])}, axis=1), "2 rows of headers"),
+        (pd.concat({"Europe": dated([1, 2])}, axis=1), "2 rows of headers"),
     ],
 )
 def test_a_wrong_source(source, message):
@@ -191,7 +191,7 @@ def test_one_assets_bars_are_not_taken_for_several_assets():
     bars = pd.DataFrame({"High": close + spread, "Low": close - spread[::-1], "Close": close})
     np.testing.assert_allclose(rw.load_market(bars).values[:, 0], close.pct_change().iloc[1:])
     with pytest.raises(rw.InputError, match="one asset's bars"):
-        rw.load_market(bars.set_axis(["Hoch", "Tief", "Schluss"], axis=1))
+        rw.load_market(bars.set_axis(["Ylin", "Alin", "Viimeisin"], axis=1))
 
 
 def test_a_delisting_return_is_compounded_and_a_reused_name_starts_afresh():

@@ -9,13 +9,16 @@ import pandas as pd
 from ..arrays import Bools, Floats, Ints, Labels
 from ..errors import InputError
 from .delimited import MISSING
-from .tables import Table, clean_name
+from .names import clean_name
+from .tables import Table
 
 _WEEKDAY_OR_CLOCK = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?[ ,]+|[T ,]+\d{1,2}:\d{2}.*$"
 _YEAR_FIRST = ("%Y %m %d", "%Y %b %d")
 _MONTH_NAMED = tuple(
     order.format(month, year) for order in ("%d {} {}", "{} %d {}") for month in ("%b", "%B") for year in ("%Y", "%y")
 )
+_MONTHS = ("%Y %m", "%Y M %m", "%b %Y", "%B %Y", "%m %Y")
+_MULTIPLES = {"k": 1e3, "m": 1e6, "mio": 1e6, "b": 1e9, "md": 1e9, "mrd": 1e9, "t": 1e12}
 _DAY_FIRST, _MONTH_FIRST = ("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y")
 
 
@@ -50,55 +53,84 @@ def _factorize(table: Table, column: str) -> tuple[Ints, pd.Index]:
     return codes, distinct.astype(distinct.categories.dtype) if isinstance(distinct, pd.CategoricalIndex) else distinct
 
 
-def numbers(table: Table, columns: list[str]) -> Floats:
-    """Rows x `columns`, NaN where missing. The columns share one decimal mark, and '5%' is 0.05."""
-    frame = table.frame[columns]
-    numeric = np.array([dtype.kind in "fiu" for dtype in frame.dtypes], bool)
-    values = np.empty(frame.shape, order="F")
-    for at in np.flatnonzero(numeric):
-        values[:, at] = frame.iloc[:, at].to_numpy(np.float64, na_value=np.nan)
-    wrong = np.zeros(frame.shape, bool, order="F")
-    if not numeric.all():
-        written = pd.concat([frame.iloc[:, at].astype("string") for at in np.flatnonzero(~numeric)]).fillna("")
-        codes, distinct = pd.factorize(written)
-        codes = codes.reshape(-1, len(frame)).T
-        parsed, unreadable = _parse_numbers(pd.Series(distinct), table.name)
-        values[:, ~numeric], wrong[:, ~numeric] = parsed[codes], unreadable[codes]
+def numbers(table: Table, columns: list[str], *, missing: tuple[str, ...] = (), counts: str | None = None) -> Floats:
+    """Rows x `columns`, NaN where missing. The columns share one decimal mark, and '5%' is 0.05.
+
+    `missing` adds lower-case marks for no value. The column `counts` may abbreviate, as in 1.5M.
+    """
+    values = np.full((len(table.frame), len(columns)), np.nan, order="F")
+    wrong = np.zeros(values.shape, bool, order="F")
+    written: dict[int, tuple[Ints, pd.Series]] = {}
+    for at, (_, column) in enumerate(table.frame[columns].items()):
+        if column.dtype.kind in "fiu":
+            values[:, at] = column.to_numpy(np.float64, na_value=np.nan)
+            continue
+        if column.dtype == object:
+            stored = np.array([isinstance(cell, float) or type(cell) is int for cell in column.tolist()], bool)
+            values[stored, at] = pd.to_numeric(column[stored], errors="coerce")
+            column = column.mask(stored).astype("string")
+        codes, distinct = pd.factorize(column)
+        written[at] = codes, pd.Series(np.asarray(distinct, object)).astype("string")
+    if written:
+        text = pd.concat({at: distinct for at, (_, distinct) in written.items()})
+        abbreviated = np.repeat([columns[at] == counts for at in written], [len(part) for _, part in written.values()])
+        parsed, unreadable = _parse_numbers(text.reset_index(drop=True), table, missing, abbreviated)
+        start = 0
+        for at, (codes, distinct) in written.items():
+            filled = codes >= 0
+            values[filled, at], wrong[filled, at] = parsed[start + codes[filled]], unreadable[start + codes[filled]]
+            start += len(distinct)
     wrong |= np.isinf(values)
-    for at in np.flatnonzero(wrong.any(axis=0)):
+    for at in np.flatnonzero(wrong.any(axis=0)).tolist():
         table.refuse(wrong[:, at], columns[at], "is not a number. Correct it, empty it, or remove its row or column.")
     return values
 
 
-def _parse_numbers(text: pd.Series, name: str) -> tuple[Floats, Bools]:
+def _parse_numbers(text: pd.Series, table: Table, marks: tuple[str, ...], abbreviated: Bools) -> tuple[Floats, Bools]:
     """The numbers, and which texts are neither a number nor a missing one."""
-    text = text.str.normalize("NFKC").str.strip()
-    missing = text.str.lower().isin(MISSING)
-    percent = text.str.contains("%", regex=False).to_numpy(bool)
+    text = text.str.normalize("NFKC").str.strip().str.lower()
+    missing = text.isin(MISSING + marks) | text.str.startswith("#n/a")
+    percent, multiple = text.str.contains("%", regex=False).to_numpy(bool), np.ones(len(text))
     text = text.str.replace("[$€£¥%'\u2019 ]", "", regex=True).str.replace("\u2212", "-")
+    if abbreviated.any():
+        parts = text[abbreviated].str.extract(rf"(?s)^(.*?)(?:({'|'.join(_MULTIPLES)})\.?)?$")
+        text[abbreviated], multiple[abbreviated] = parts[0], parts[1].map(_MULTIPLES).fillna(1).to_numpy(float)
     text = text.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^(.+)-$", r"-\1", regex=True)
-    mark, grouping = (",", r"\.") if _has_decimal_comma(text, name) else (r"\.", ",")
-    grouped = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}(?:{grouping}\d{{3}})+(?:{mark}\d*)?")
-    plain = text.str.fullmatch(rf"[-+]?(?:[0-9]+{mark}?[0-9]*|{mark}[0-9]+)(?:[eE][-+]?[0-9]+)?")
+    comma = _has_decimal_comma(text, table.name) if table.decimal is None else table.decimal == ","
+    mark, grouping = (",", r"\.") if comma else (r"\.", ",")
+    grouped = text.str.fullmatch(
+        rf"[-+]?[1-9][0-9]{{0,2}}(?:{grouping}[0-9]{{2,3}})*{grouping}[0-9]{{3}}(?:{mark}[0-9]*)?"
+    )
+    plain = text.str.fullmatch(rf"[-+]?(?:[0-9]+{mark}?[0-9]*|{mark}[0-9]+)(?:e[-+]?[0-9]+)?")
     readable = (grouped | plain).to_numpy(bool)
     values = np.full(len(text), np.nan)
     values[readable] = text[readable].str.replace(grouping, "", regex=True).str.replace(",", ".").to_numpy(object)
-    return np.where(percent, values / 100, values), ~readable & ~missing.to_numpy(bool)
+    return np.where(percent, values / 100, values * multiple), ~readable & ~missing.to_numpy(bool)
 
 
 def _has_decimal_comma(text: pd.Series, name: str) -> bool:
-    commas = text[text.str.fullmatch(r"[-+]?[\d.,]*,[\d.]+(?:[eE][-+]?\d+)?")]
+    commas = text[text.str.fullmatch(r"[-+]?[\d.,]*,[\d.]+(?:e[-+]?\d+)?")]
     if commas.empty:
         return False
-    if not commas.str.fullmatch(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?").all():
+    if not commas.str.fullmatch(r"[-+]?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d*)?").all():
         return True
     pointed = text.str.contains(r"\.\d") & ~text.str.fullmatch(r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+")
-    if not (pointed | text.str.contains(r",\d{3},")).any():
-        raise InputError(
-            f"{name}: the comma in '{commas.iloc[0]}' could mark decimals or thousands. "
-            "Save the file with a decimal point and no thousands separator."
-        )
-    return False
+    if (pointed | text.str.contains(r",\d{2,3},")).any():
+        return False
+    if text.str.contains(r"\.\d{3}\.").any():
+        return True
+    raise InputError(
+        f"{name}: the comma in '{commas.iloc[0]}' could mark decimals or thousands. "
+        "Set decimal to ',' or '.', or save the file with a decimal point and no thousands separator."
+    )
+
+
+def flags(table: Table, column: str, yes: tuple[str, ...], no: tuple[str, ...]) -> Floats:
+    """1 for each cell among the lower-case words `yes`, 0 for one among `no`, and NaN for an empty one."""
+    codes, names = labels(table, column, lambda cell: clean_name(cell).lower())
+    meanings = np.array([*(1 if name in yes else 0 if name in no else -1 for name in names), np.nan])[codes]
+    table.refuse(meanings < 0, column, f"is neither {yes[0]} nor {no[0]}. Write one of those.")
+    return meanings
 
 
 def dates(table: Table, column: str, dayfirst: bool | None, *, required: bool = True) -> pd.DatetimeIndex:
@@ -132,8 +164,9 @@ def date_codes(
 
 
 def _parse_dates(table: Table, column: str, written: list[str], dayfirst: bool | None) -> pd.DatetimeIndex:
+    """NaT where a text is no date. A month, such as 202001 or Jan 2020, gives its last day."""
     spaced = (re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", text) for text in written)
-    words = pd.Index([" ".join(re.findall(r"\d+|[^\W\d_]+", text)) for text in spaced], dtype=object)
+    words = pd.Index([" ".join(re.findall(r"\d+|[^\W\d_年月日년월일]+", text)) for text in spaced], dtype=object)
     # pandas would read "now" and "today" as dates.
     words = words.where(words.str.contains(r"\d"), "") if len(words) else words
 
@@ -144,6 +177,11 @@ def _parse_dates(table: Table, column: str, written: list[str], dayfirst: bool |
                 found = found.fillna(pd.Series(pd.to_datetime(words, format=spelling, errors="coerce")))
         return pd.DatetimeIndex(found)
 
+    months = pd.Index([re.sub(r"^((?:18|19|20)\d\d)(\d\d)$", r"\1 \2", text) for text in words], dtype=object)
+    if len(months) and months[0].count(" ") <= 2:
+        for spelling in _MONTHS:
+            if not pd.to_datetime(months[:1], format=spelling, errors="coerce").hasnans:
+                return pd.to_datetime(months, format=spelling, errors="coerce") + pd.offsets.MonthEnd(0)
     plain = _YEAR_FIRST + _MONTH_NAMED
     by_day, by_month = read(plain + _DAY_FIRST), read(plain + _MONTH_FIRST)
     if dayfirst is not None:

@@ -132,7 +132,8 @@ def _treat_step(editor: Editor, jump: Jump) -> None:
         later = f"; the next month's volume is {after:.1f} times the last's" if after > 0 else ""
         editor.record(jump.day, jump.column, kind, "repaired", jump.evidence() + later)
     else:
-        possible = jump.ratio is not None and not jump.surge > _BUSY and not jump.market_move / jump.move > 0.05
+        near = abs(jump.move - log(jump.ratio or 1)) < 0.03
+        possible = near and not jump.surge > _BUSY and not jump.market_move / jump.move > 0.05
         editor.record(jump.day, jump.column, "possible split" if possible else "large move", "kept", jump.evidence())
 
 

@@ -3,84 +3,104 @@
 import csv
 import io
 import re
-from collections import Counter
+import zipfile
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
 from ..errors import InputError
+from .headers import HEAD_ROWS, Header, Rows, find_header
+from .limits import require_within
 
 #: What a cell holds in place of a missing value, in lower case.
 MISSING = ("", "-", "--", ".", "na", "n/a", "#n/a", "#n/a n/a", "<na>", "nan", "nat", "null", "none")
 _SEPARATORS = ",;\t|"
-_HEAD_LINES = 60
-_NUMBER_WITH_COMMA = re.compile(r"\W*\d[\d.,'\s]*,\d[\d.]*\W*")
+_NUMBER_WITH_COMMA = re.compile(r"\W*\d[\d.,'\s]*,\d[\d.]*\W*[KMB]?")
 
 
-class _Layout(NamedTuple):
-    separator: str
-    above: int
-    headers: list[str]
-    rows: list[list[str]]
+class Delimited:
+    """A text file, which may be compressed. `head` is its first rows, split by the separator that suits them best."""
+
+    def __init__(self, path: Path, encoding: str | None, is_text: Callable[[str], bool], *, stacked: bool) -> None:
+        self._path, self._is_text, self._source = path, is_text, _as_utf8(path, encoding)
+        with self._text() as file:
+            self._lines = list(islice(file, HEAD_ROWS))
+        require_within(str(path), "columns", max((_most_cells(line) for line in self._lines), default=0))
+        found = []
+        for separator in _SEPARATORS:
+            rows = list(csv.reader(self._lines, delimiter=separator, skipinitialspace=True))
+            if (header := find_header(rows, is_text, stacked=stacked)) is not None:
+                found.append((header, separator, rows))
+        if not found:
+            raise InputError(f"{path} holds no table: it needs a header and at least two columns.")
+        self.header, self._separator, self.head = max(found, key=lambda entry: entry[0].merit)
+
+    def rows(self) -> Rows:
+        """Every row, as text."""
+        with self._text() as file:
+            return list(csv.reader(file, delimiter=self._separator, skipinitialspace=True))
+
+    def frame(self, *, all_text: bool) -> pd.DataFrame:
+        """The rows under the header, indexed by their number in a spreadsheet. An empty cell is NaN.
+
+        The first column and those whose header `is_text` stay text. So does every column if a number near the
+        top has a comma, since 1.250 may then be a thousand and more.
+        """
+        cells = [cell for row in self.head for cell in row]
+        all_text = all_text or any(map(_NUMBER_WITH_COMMA.fullmatch, cells))
+        text = [at == 0 or all_text or self._is_text(name) for at, name in enumerate(self.header.names)]
+        frame = None
+        if not any(f'{self._separator} "' in line for line in self._lines) and not any("\n" in cell for cell in cells):
+            frame = self._parse_plain(text)
+        if frame is None:
+            with self._text() as file:
+                frame = _parse(_squared(file.read(), self._path, self._separator, self.header), ",", 0, text)
+        return frame.set_axis(pd.RangeIndex(self.header.start + 1, self.header.start + 1 + len(frame)))
+
+    def _text(self) -> TextIO:
+        return io.TextIOWrapper(pa.input_stream(self._source), encoding="utf-8-sig", newline="")
+
+    def _parse_plain(self, text: list[bool]) -> pd.DataFrame | None:
+        """The table, if each line is one full row. A cell with a line break may come from a stray quote."""
+        try:
+            frame = _parse(self._source, self._separator, self.header.start, text)
+        except pa.ArrowInvalid:
+            return None
+        words = (column.cat.categories for _, column in frame.select_dtypes("category").items())
+        broken = any(kind.inferred_type == "bytes" or kind.astype(str).str.contains("[\r\n]").any() for kind in words)
+        return None if broken else frame
 
 
-def read_delimited(path: Path, is_text: Callable[[str], bool]) -> pd.DataFrame:
-    """The rows under the header, indexed by their number in a spreadsheet. An empty cell is NaN.
-
-    The first column and those whose header `is_text` stay text. So does every column if a number near the
-    top has a comma, since 1.250 may then be a thousand and more.
-    """
-    with _text(path) as file:
-        head = list(islice(file, _HEAD_LINES))
-    layout = _find_layout(head, is_text, path)
-    cells = [cell for row in layout.rows for cell in row]
-    commas = any(map(_NUMBER_WITH_COMMA.fullmatch, cells))
-    text = [at == 0 or commas or is_text(header) for at, header in enumerate(layout.headers)]
-    frame = None
-    if not any(f'{layout.separator} "' in line for line in head) and not any("\n" in cell for cell in cells):
-        frame = _parse_plain(path, layout, text)
-    if frame is None:
-        frame = _parse(_squared(path, layout), ",", 0, text)
-    first = layout.above + 2
-    return frame.set_axis(layout.headers, axis=1).set_axis(pd.RangeIndex(first, first + len(frame)))
+def _most_cells(line: str) -> int:
+    return 1 + max(map(line.count, _SEPARATORS))
 
 
-def _text(path: Path) -> TextIO:
-    return io.TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig", newline="")
+def _as_utf8(path: Path, encoding: str | None) -> Path | pa.Buffer:
+    """Something that pyarrow can read: the file itself, unless it is zipped or in another encoding."""
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+            if len(names) != 1:
+                raise InputError(f"{path} holds {len(names)} files. Unpack it and give the folder or one file.")
+            content = archive.read(names[0])
+    elif encoding is None:
+        return path
+    else:
+        with pa.input_stream(path) as stream:
+            content = stream.read()
+    return _buffer(content.decode(encoding or "utf-8"))
 
 
-def _find_layout(head: list[str], is_known: Callable[[str], bool], path: Path) -> _Layout:
-    """The header is the first row as wide as the data, or the fullest of the first that have a known name."""
-    found = []
-    for separator in _SEPARATORS:
-        rows = list(csv.reader(head, delimiter=separator, skipinitialspace=True))
-        filled = [(at, row) for at, row in enumerate(rows) if "".join(row[1:]).strip()]
-        if not filled:
-            continue
-        width, count = Counter(len(row) for _, row in reversed(filled)).most_common(1)[0]
-        named = [(at, row) for at, row in filled if any(map(is_known, row))]
-        wide = [(at, row) for at, row in named or filled if len(row) >= width - 1]
-        at, row = max(wide[:3] or filled[:1], key=lambda entry: sum(map(bool, entry[1])) if named else 0)
-        found.append(((bool(named), len(row) == width, count), _Layout(separator, at, row, rows)))
-    if not found:
-        raise InputError(f"{path} holds no table: it needs a header and at least two columns.")
-    return max(found, key=lambda entry: entry[0])[1]
-
-
-def _parse_plain(path: Path, layout: _Layout, text: list[bool]) -> pd.DataFrame | None:
-    """The table, if each line is one full row. A cell with a line break may come from a stray quote."""
-    try:
-        frame = _parse(path, layout.separator, layout.above + 1, text)
-    except pa.ArrowInvalid:
-        return None
-    words = [column.cat.categories for _, column in frame.select_dtypes("category").items()]
-    sound = all(kind.inferred_type != "bytes" and not kind.astype(str).str.contains("[\r\n]").any() for kind in words)
-    return frame if sound else None
+def _buffer(text: str) -> pa.Buffer:
+    """Memory that pyarrow owns, so that its threads can free it without Python."""
+    sink = pa.BufferOutputStream()
+    sink.write(text.encode())
+    return sink.getvalue()
 
 
 def _parse(source: Path | pa.Buffer, separator: str, skip: int, text: list[bool]) -> pd.DataFrame:
@@ -104,21 +124,19 @@ def _parse(source: Path | pa.Buffer, separator: str, skip: int, text: list[bool]
     return frame
 
 
-def _squared(path: Path, layout: _Layout) -> pa.Buffer:
+def _squared(content: str, path: Path, separator: str, header: Header) -> pa.Buffer:
     """The rows under the header as strict CSV, with short rows filled out. Any doubt about a row is an error."""
-    width, number, lengths = len(layout.headers), layout.above + 1, []
+    width, number, lengths = len(header.names), header.start, []
     out = io.StringIO()
     writer = csv.writer(out)
-    with _text(path) as file:
-        content = file.read()
-    rows = csv.reader(io.StringIO(content, newline=""), delimiter=layout.separator, skipinitialspace=True, strict=True)
+    rows = csv.reader(io.StringIO(content, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for row in islice(rows, number, None):
             number += 1
             if "".join(row[width:]).strip():
                 raise InputError(
                     f"{path}, row {number} has {len(row)} cells, but the header has {width}. "
-                    f"Name every column, and put quotes around a cell that holds {layout.separator!r}."
+                    f"Name every column, and put quotes around a cell that holds {separator!r}."
                 )
             writer.writerow(row[:width] + [""] * (width - len(row)))
             lengths.append(len(row))
@@ -128,6 +146,4 @@ def _squared(path: Path, layout: _Layout) -> pa.Buffer:
         ) from None
     if len(lengths) > 1 and 1 < lengths[-1] < width <= min(lengths[:-1]) and not content.endswith(("\r", "\n")):
         raise InputError(f"{path} ends in the middle of row {number}. Fetch the file again, or remove that row.")
-    sink = pa.BufferOutputStream()
-    sink.write((out.getvalue() or "\n").encode())
-    return sink.getvalue()
+    return _buffer(out.getvalue() or "\n")

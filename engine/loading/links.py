@@ -11,9 +11,9 @@ from .tables import ASSET_HEADERS, Table
 
 _SOURCE_HEADERS, _TARGET_HEADERS = ("source", "src", "from"), ("target", "dst", "to")
 _RELATION_HEADERS = ("relation", "type", "relationtype", "relationship")
-_START_HEADERS = ("start", "startdate", "since", "validfrom", "date", "from")
-_END_HEADERS = ("end", "enddate", "until", "validto", "to")
-EDGE_HEADERS = _SOURCE_HEADERS + _TARGET_HEADERS + _RELATION_HEADERS + _START_HEADERS + _END_HEADERS
+START_HEADERS = ("start", "startdate", "since", "validfrom", "mbrstartdt", "added", "dateadded", "date", "from")
+END_HEADERS = ("end", "enddate", "until", "validto", "mbrenddt", "ending", "thru", "removed", "dateremoved", "to")
+EDGE_HEADERS = _SOURCE_HEADERS + _TARGET_HEADERS + _RELATION_HEADERS + START_HEADERS + END_HEADERS
 GROUP_HEADERS = ("group", "industry", "sector", "gicssector")
 
 
@@ -23,14 +23,14 @@ def relations_from(table: Table, assets: Labels, dayfirst: bool | None, notes: l
     for side in sides:
         table.refuse(cells.labels(table, side)[0] < 0, side, "needs an asset's name. Fill it in or remove the row.")
     source, target = (positions(table, side, assets, notes) for side in sides)
-    rest = Table(table.frame.drop(columns=sides), table.name)
+    rest = table.without(*sides)
     edges = pd.DataFrame({"source": assets[source], "target": assets[target], "relation": "related", "weight": 1.0})
     if (column := rest.find(_RELATION_HEADERS)) is not None:
         edges["relation"] = pd.Series(cells.categories(rest, column)).fillna("related").astype(str)
     if (weight := rest.find(("weight", "strength"))) is not None:
         edges["weight"] = np.nan_to_num(cells.numbers(rest, [weight])[:, 0], nan=1.0)
         table.refuse(edges["weight"] < 0, weight, "is negative. Give opposite links their own relation instead.")
-    edges["start"], edges["end"] = _spans(rest, dayfirst)
+    edges["start"], edges["end"] = spans(rest, dayfirst)
     if weight is not None:
         clashes = edges.duplicated(edges.columns.drop("weight")) & ~edges.duplicated() & (source >= 0) & (target >= 0)
         table.refuse(clashes, weight, "is a second weight for the same edge and dates. Keep one.")
@@ -45,16 +45,16 @@ def relations_from(table: Table, assets: Labels, dayfirst: bool | None, notes: l
     return edges.sort_values(["relation", "source", "target", "start", "weight", "end"], ignore_index=True)
 
 
-def _spans(table: Table, dayfirst: bool | None) -> tuple[pd.DatetimeIndex, pd.DatetimeIndex]:
-    """Each edge's start and end, NaT where there is none. An end in the year 9999 is none."""
+def spans(table: Table, dayfirst: bool | None) -> tuple[pd.DatetimeIndex, pd.DatetimeIndex]:
+    """Each row's start and end, NaT where there is none. An end in the year 9999 is none."""
     start = end = pd.DatetimeIndex([pd.NaT] * len(table.frame), dtype="datetime64[ns]")
-    if (column := table.find(_START_HEADERS)) is not None:
+    if (column := table.find(START_HEADERS)) is not None:
         start = cells.dates(table, column, dayfirst, required=False)
-    if (column := table.find(_END_HEADERS)) is not None:
+    if (column := table.find(END_HEADERS)) is not None:
         ends = table.frame[column]
         never = ends.astype("string").str.contains(r"^9999|[-/. ]9999\b(?:$| )", na=False).to_numpy(bool)
         end = cells.dates(table.assign(column, ends.mask(never)), column, dayfirst, required=False)
-        table.refuse(end < start, column, "is before the edge's start. Correct one of them.")
+        table.refuse(end < start, column, "is before its start. Correct one of them.")
     return start, end
 
 

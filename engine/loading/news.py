@@ -12,6 +12,7 @@ from ..arrays import Floats, Ints, Labels, frozen
 from ..errors import InputError
 from ..market import Market, News
 from . import cells, times
+from .limits import require_within
 from .matching import positions
 from .tables import ASSET_HEADERS, Table
 
@@ -35,10 +36,13 @@ class Hours:
 
 def news_from(table: Table, market: Market, hours: Hours, dayfirst: bool | None, notes: list[str]) -> News:
     """Each item goes to the first close at or after it. Rows with the same time and text are one item."""
+    require_within(table.name, "rows of news", len(table.frame))
     text_column, time_column = table.need(TEXT_HEADERS), table.need(TIME_HEADERS)
     text_codes, texts = cells.labels(table, text_column, _clean_text)
     if not len(texts):
         raise InputError(f"{table.name}, column '{text_column}' is empty. Put each item's text there.")
+    lengths = np.array([*map(len, texts), 0])[text_codes]
+    require_within(f"{table.name}, row {table.frame.index[lengths.argmax()]}", "characters in one text", lengths.max())
     if blank := int((text_codes < 0).sum()):
         notes.append(f"{blank:,} rows of news have no text and are left out.")
     table, text_codes = table.where(text_codes >= 0), text_codes[text_codes >= 0]
@@ -92,12 +96,12 @@ def _tags(table: Table, item: Ints, assets: Labels, notes: list[str]) -> tuple[I
     if column is None:
         return np.zeros(0, int), np.zeros(0, int)
     known = set(assets)
-    names = pd.Series([_names(cell, known) for cell in table.frame[column].tolist()], item).explode()
+    names = pd.Series([names_in(cell, known) for cell in table.frame[column].tolist()], item).explode()
     columns = positions(Table(names.to_frame(column), table.name), column, assets, notes, must_match=False)
     return np.divmod(np.unique((names.index.to_numpy() * len(assets) + columns)[columns >= 0]), len(assets))
 
 
-def _names(cell: object, known: set[str]) -> object:
+def names_in(cell: object, known: set[str]) -> object:
     """The names in a cell such as "AAA, BBB", "['AAA' 'BBB']" or "$AAA". Any other cell is as it was."""
     if not isinstance(cell, str) or cell in known:
         return cell

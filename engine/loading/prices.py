@@ -1,54 +1,98 @@
 """Recognises the layout of a table of prices or returns, and reads it into Quotes."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ..arrays import Floats, Ints, Labels
-from ..errors import InputError, some
+from ..errors import InputError
 from ..market import BAR_FIELDS
 from . import cells
+from .fields import from_percent, read_fields, require_positive, roles_in
+from .headers import DATE_LIKE
+from .layouts import LIBRARY, PLAIN, Layout, layout_of
+from .limits import require_size
+from .names import DATE_HEADERS, UNNAMED, key
 from .quotes import Quotes
-from .tables import ASSET_HEADERS, DATE_HEADERS, UNNAMED, Table, key
+from .tables import Table
 
-_VALUE_HEADERS = {
-    "returns": ("return", "returns", "ret", "totalreturn"),
-    "prices": (
-        *("adjclose", "adjustedclose", "closeadj", "adjprice", "adjustedprice"),
-        *("close", "closeprice", "closelast", "price", "last", "pxlast"),
-    ),
-}
-_EXTRA_HEADERS = {field: (field,) for field in BAR_FIELDS} | {"delisting": ("delistingreturn", "dlret")}
 # Headers that could also be tickers, so that one of them alone says nothing about the layout.
-_TICKER_LIKE = ("ret", "last", "open", "high", "low")
+_TICKER_LIKE = ("ret", "last", "open", "high", "low", "vol")
 _MOST_FIELDS = 12
-_MOST_CELLS = 200_000_000
+_LONGEST_FOOTER = 12
 
 
-def quotes_from(table: Table, kind: str | None, dayfirst: bool | None, notes: list[str]) -> Quotes:
-    """A table with a ticker column is long. Any other has one column per asset, or describes one asset."""
+@dataclass(frozen=True)
+class Hints:
+    """What the user says of the prices, as in `load_market`."""
+
+    kind: str | None = None
+    percent: bool = False
+    dayfirst: bool | None = None
+
+
+def quotes_from(table: Table, hints: Hints, lone_asset: str, notes: list[str]) -> Quotes:
+    """A table with a ticker column is long. Any other has one column per asset, or describes `lone_asset`."""
+    layout = table.layout or layout_of(table.frame.columns)
     date_column = _date_column(table)
-    rows, dates = cells.date_codes(table, date_column, dayfirst)
-    table = Table(table.frame.drop(columns=date_column), table.name)
-    asset_column = table.find(ASSET_HEADERS)
+    table = _without_footer(table, date_column, notes)
+    rows, dates = cells.date_codes(table, date_column, layout.dayfirst if hints.dayfirst is None else hints.dayfirst)
+    table = table.without(date_column)
+    roles = {} if layout is LIBRARY else roles_in(table, layout)
+    asset_column = roles.pop("asset", None)
     if asset_column is not None and not _is_an_asset(table, asset_column, len(dates)):
         columns, assets = cells.labels(table, asset_column)
         table.refuse(columns < 0, asset_column, "needs an asset's name. Fill it in or remove the row.")
         _refuse_respelt(table, asset_column, rows, columns, assets)
-        rest = Table(table.frame.drop(columns=asset_column), table.name)
-        return _long(rest, kind, _Grid(table, rows, columns, dates, assets))
-    if _describes_one_asset(table):
-        notes.append(f"{table.name} has no ticker column, so its columns are read as the fields of one asset.")
+        grid, shape = _Grid(table, rows, columns, dates, assets), f"one row per date and '{asset_column}'"
+        table = table.without(asset_column)
+    elif _describes_one_asset(table, layout, roles):
         advice = "If the rows are of several assets, name their column 'ticker'."
-        return _long(table, kind, _Grid(table, rows, np.zeros_like(rows), dates, np.array(["asset"], object), advice))
-    assets, kind = _asset_columns(table), kind or "prices"
-    grid = _Grid(table, rows, None, dates, assets)
-    values = cells.numbers(table, assets.tolist())
+        grid, shape = (
+            _Grid(table, rows, np.zeros_like(rows), dates, np.array([lone_asset], object), advice),
+            "one asset",
+        )
+    else:
+        return _wide(table, layout, hints, _Grid(table, rows, None, dates, _asset_columns(table)))
+    kind, column, fields = read_fields(table, layout, roles, hints.kind, percent=hints.percent)
+    # The close may be the very column that the returns come from, and is then placed once.
+    placed = {id(values): grid.place(values) for values in {id(each): each for each in fields.values()}.values()}
+    panels = {role: placed[id(values)] for role, values in fields.items()}
+    how = f"{layout.name}, {shape}, {kind} from '{column}'"
+    return Quotes(table.name, dates, grid.assets, kind, panels.pop("value"), panels, how)
+
+
+def _wide(table: Table, layout: Layout, hints: Hints, grid: "_Grid") -> Quotes:
+    names, percent = grid.assets.tolist(), hints.percent or layout is LIBRARY
+    kind = hints.kind or ("returns" if percent else "prices")
+    if kind == "prices" and percent:
+        raise InputError(f"kind is 'prices', but {table.name} holds returns in percent. Leave kind out.")
+    values = cells.numbers(table, names)
     if kind == "prices":
-        _require_positive(table, values, assets.tolist())
-        _refuse_bars(table, values, assets)
-    return Quotes(table.name, dates, assets, kind, grid.place(values), {})
+        require_positive(table, values, names)
+        _refuse_bars(table, values, grid.assets)
+    elif percent:
+        values[np.isin(values, LIBRARY.missing_numbers)] = np.nan
+        for at, name in enumerate(names):
+            values[:, at] = from_percent(table, name, values[:, at])
+    how = f"{f'{layout.name}, ' if layout is LIBRARY else ''}one column of {kind} per asset"
+    return Quotes(table.name, grid.dates, grid.assets, kind, grid.place(values), {}, how)
+
+
+def _without_footer(table: Table, date_column: str, notes: list[str]) -> Table:
+    """Last rows with no date and no bare number, such as a source or a copyright line, are left out."""
+    count = 0
+    for _, row in table.frame.tail(_LONGEST_FOOTER)[::-1].iterrows():
+        texts = [str(cell) for cell in row.drop(date_column).dropna()]
+        if DATE_LIKE.match(str(row[date_column])) or any(re.fullmatch(r"[\W\d]*\d\W*", text) for text in texts):
+            break
+        count += 1
+    if not 0 < count < min(len(table.frame), _LONGEST_FOOTER):
+        return table
+    notes.append(f"{table.name}: the text from row {table.frame.index[-count]} on is a footer, and is left out.")
+    return table.where(np.arange(len(table.frame)) < len(table.frame) - count)
 
 
 def _date_column(table: Table) -> str:
@@ -80,10 +124,13 @@ def _is_an_asset(table: Table, column: str, days: int) -> bool:
     return numeric.notna().all() and numeric.nunique() > 1
 
 
-def _describes_one_asset(table: Table) -> bool:
-    known = {header for headers in (*_VALUE_HEADERS.values(), BAR_FIELDS) for header in headers}
-    found = known.intersection(map(key, table.frame.columns))
-    return len(found) > 2 or not found.issubset(_TICKER_LIKE) or (bool(found) and table.frame.shape[1] == 1)
+def _describes_one_asset(table: Table, layout: Layout, roles: dict[str, str]) -> bool:
+    found = {key(column) for role, column in roles.items() if role in ("return", "adj_close", *BAR_FIELDS)}
+    if not found or layout is not PLAIN:
+        return bool(found)
+    return (
+        len(found) > max(2, table.frame.shape[1] / 4) or not found.issubset(_TICKER_LIKE) or table.frame.shape[1] == 1
+    )
 
 
 def _asset_columns(table: Table) -> Labels:
@@ -127,11 +174,7 @@ class _Grid:
     ) -> None:
         if not len(assets):
             raise InputError(f"{table.name} has dates but no column of prices.")
-        if len(dates) * len(assets) > _MOST_CELLS:
-            raise InputError(
-                f"{table.name} has {len(dates):,} dates and {len(assets):,} assets, which is past the limit "
-                f"of {_MOST_CELLS:,} cells. Load fewer of either."
-            )
+        require_size(table.name, len(dates), len(assets))
         self.dates, self.assets = dates, assets
         self._table, self._advice = table, advice
         self._width = len(assets) if columns is None else 1
@@ -155,44 +198,3 @@ class _Grid:
                     f"rows for {self.dates[day]:%Y-%m-%d}. Keep one row per asset and day. {self._advice}".strip()
                 )
         return panel
-
-
-def _require_positive(table: Table, values: Floats, columns: list[str]) -> None:
-    for at in np.flatnonzero((values <= 0).any(axis=0)):
-        remedy = "Leave a missing price empty. If the table holds returns, set kind to 'returns'."
-        table.refuse(values[:, at] <= 0, columns[at], f"is not a positive price. {remedy}")
-
-
-def _long(table: Table, kind: str | None, grid: _Grid) -> Quotes:
-    kind, column = _value_column(table, kind)
-    extras = {field: name for field, headers in _EXTRA_HEADERS.items() if (name := table.find(headers)) is not None}
-    names = list(dict.fromkeys([column, *extras.values()]))
-    values = cells.numbers(table, names)
-    if kind == "prices":
-        _require_positive(table, values[:, :1], names)
-    for at, name in enumerate(names):
-        if "%" in name:
-            values[~table.frame[name].astype("string").str.contains("%", na=False).to_numpy(bool), at] /= 100
-    if "delisting" in extras:
-        loss = values[:, names.index(extras["delisting"])] < -1
-        table.refuse(loss, extras["delisting"], "is a loss of more than everything. Write -30% as -0.3.")
-    panels = {name: grid.place(values[:, at]) for at, name in enumerate(names)}
-    fields = {field: panels[name] for field, name in extras.items()}
-    return Quotes(table.name, grid.dates, grid.assets, kind, panels[column], fields)
-
-
-def _value_column(table: Table, kind: str | None) -> tuple[str, str]:
-    """The kind and its column. Returns win over prices, and `kind` can vouch for a lone column of any name."""
-    found = {name: column for name, headers in _VALUE_HEADERS.items() if (column := table.find(headers)) is not None}
-    columns = table.frame.columns
-    if not found:
-        if kind is None or len(columns) != 1:
-            raise InputError(
-                f"{table.name} has no column of prices or returns among: {some(columns)}. "
-                "Rename the right one to 'adj_close', 'close' or 'return'."
-            )
-        return kind, columns[0]
-    if kind is not None and kind not in found:
-        raise InputError(f"kind is '{kind}', but the headers of {table.name} say otherwise. Leave kind out.")
-    kind = kind or next(iter(found))
-    return kind, found[kind]

@@ -11,11 +11,15 @@ from ..market import BAR_FIELDS, Market
 
 # The longest typical spacing in days of weekly, monthly, quarterly and yearly data.
 _FREQUENCIES = ((9, 52), (35, 12), (100, 4), (400, 1))
+_LARGEST_RETURN = 1e15
 
 
 @dataclass(frozen=True, eq=False)
 class Quotes:
-    """`values` holds adjusted prices or returns, as `kind` says. `fields` has any bar fields, and "delisting"."""
+    """`values` holds adjusted prices or returns, as `kind` says. `fields` has any bar fields, and "delisting".
+
+    `how` tells the user how the source was understood.
+    """
 
     name: str
     dates: pd.DatetimeIndex
@@ -23,6 +27,7 @@ class Quotes:
     kind: str
     values: Floats
     fields: dict[str, Floats]
+    how: str
 
 
 def market_from(quotes: Quotes, notes: list[str]) -> Market:
@@ -34,7 +39,13 @@ def market_from(quotes: Quotes, notes: list[str]) -> Market:
             f"{quotes.name}: {quotes.assets[column]} has a delisting return on {quotes.dates[day]:%Y-%m-%d} and again "
             "on the next date. Give it on the day of the delisting, and leave the other cells empty, not 0."
         )
-    returns = quotes.values if quotes.kind == "returns" else _returns(quotes.values, delisted)
+    with np.errstate(over="ignore"):
+        returns = quotes.values if quotes.kind == "returns" else _returns(quotes.values, delisted)
+    for day, column in np.argwhere(returns > _LARGEST_RETURN)[:1]:
+        raise InputError(
+            f"{quotes.name}: {quotes.assets[column]} gains {returns[day, column]:.3g} times its value on "
+            f"{quotes.dates[day]:%Y-%m-%d}. Correct that row or the one before."
+        )
     if ending is not None:
         returns = np.where(delisted, (1 + np.nan_to_num(returns)) * (1 + ending) - 1, returns)
     quoted = ~np.isnan(returns)
@@ -45,12 +56,17 @@ def market_from(quotes: Quotes, notes: list[str]) -> Market:
     if not quoted.any(axis=0).all():
         notes.append(f"These assets have no returns: {some(quotes.assets[~quoted.any(axis=0)])}.")
     if impossible := np.count_nonzero(returns < -1):
-        notes.append(f"{impossible:,} returns are below -100%. Returns are read as fractions: 0.01 is 1%.")
+        notes.append(
+            f"{impossible:,} returns are below -100%. Returns are read as fractions, so 0.01 is 1%. "
+            "If they are in percent, set percent=True (--percent)."
+        )
     dates = quotes.dates[days].rename("date")
-    year = _periods_per_year(dates, quotes.name)
-    return Market(
-        dates, frozen(quotes.assets), frozen(returns[days]), frozen(delisted[days]), year, _bars(quotes, days)
-    )
+    year = periods_per_year(dates, quotes.name)
+    if year == 252 and np.mean(dates.day_of_week >= 5) > 0.05 and len(set(dates.day_of_week)) > 5:
+        notes.append("Some weeks have six trading days or more. A year is still taken as 252 days.")
+    bars, adjustment = _bars(quotes, days)
+    parts = dates, frozen(quotes.assets), frozen(returns[days]), frozen(delisted[days]), year, bars
+    return Market(*parts, reading=(f"{quotes.name}: {quotes.how}",), adjustment=adjustment)
 
 
 def _returns(prices: Floats, delisted: Bools) -> Floats:
@@ -63,20 +79,20 @@ def _returns(prices: Floats, delisted: Bools) -> Floats:
     return returns
 
 
-def _bars(quotes: Quotes, days: Bools) -> dict[str, Floats]:
-    """Prices scaled so that the close moves with the returns. A price of 0 or less is missing."""
+def _bars(quotes: Quotes, days: Bools) -> tuple[dict[str, Floats], Floats | None]:
+    """Prices scaled so that the close moves with the returns, and that scale. A price of 0 or less is missing."""
     bars = {field: quotes.fields[field][days] for field in BAR_FIELDS if field in quotes.fields}
     for field, panel in bars.items():
         panel[panel < 0 if field == "volume" else panel <= 0] = np.nan
-    close = quotes.fields.get("close")
+    close, factor = quotes.fields.get("close"), None
     if quotes.kind == "prices" and close is None:
         bars["close"] = quotes.values[days]
     elif close is not None and close is not quotes.values:
         adjusted = quotes.values[days] if quotes.kind == "prices" else _compounded(quotes.values[days], bars["close"])
-        factor = adjusted / bars["close"]
+        factor = frozen(adjusted / bars["close"])
         bars |= {field: bars[field] * factor for field in ("open", "high", "low") if field in bars}
         bars["close"] = adjusted
-    return {field: frozen(bars[field]) for field in BAR_FIELDS if field in bars}
+    return {field: frozen(bars[field]) for field in BAR_FIELDS if field in bars}, factor
 
 
 def _compounded(returns: Floats, close: Floats) -> Floats:
@@ -86,7 +102,8 @@ def _compounded(returns: Floats, close: Floats) -> Floats:
     return np.where(np.isnan(close), np.nan, growth * np.take_along_axis(close / growth, first, axis=0))
 
 
-def _periods_per_year(dates: pd.DatetimeIndex, name: str) -> int:
+def periods_per_year(dates: pd.DatetimeIndex, name: str) -> int:
+    """From the usual spacing of `dates`: 252, or 365 with weekends, 52, 12, 4 or 1."""
     spacing = np.median(np.diff(dates.to_numpy()) / np.timedelta64(1, "D")) if len(dates) > 1 else 1
     if spacing <= 4:
         return 365 if np.bincount(dates.day_of_week, minlength=7).min() > len(dates) / 14 else 252

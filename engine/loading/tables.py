@@ -1,11 +1,13 @@
 """Reads a file or a DataFrame into a Table whose errors can name the file and the row."""
 
+import codecs
 import csv
 import os
-import re
-import unicodedata
-from collections.abc import Iterable
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
@@ -15,38 +17,58 @@ import pyarrow as pa
 
 from ..arrays import Bools
 from ..errors import InputError, some
-from .delimited import read_delimited
+from . import workbooks
+from .delimited import Delimited
+from .headers import HEAD_ROWS, Header, Rows, find_header, lengthened, split_levels
+from .layouts import LIBRARY, Layout
+from .library import is_library, library_table
+from .limits import require_within
+from .names import ASSET_HEADERS as ASSET_HEADERS
+from .names import DATE_HEADERS as DATE_HEADERS
+from .names import UNNAMED, clean_name, key
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pd.Series
 
-DATE_HEADERS = ("date", "datetime", "timestamp", "tradedate", "day", "time")
-ASSET_HEADERS = ("ticker", "symbol", "asset", "stock", "security", "instrument", "permno", "ric", "isin", "code", "id")
-#: How the header of a column without one begins.
-UNNAMED = "Unnamed: "
+_PRICES = "prices"
+_UNREADABLE = (OSError, ValueError, EOFError, RuntimeError, csv.Error, zipfile.BadZipFile, zlib.error)
 
 
-def clean_name(name: object) -> str:
-    """A name in Unicode's plain form, with single spaces and no invisible characters. 7.0 gives '7'."""
-    text = unicodedata.normalize("NFKC", str(int(name) if isinstance(name, float) and name.is_integer() else name))
-    return " ".join(re.sub("[\0\u200b\ufeff]", "", text).split())
+@dataclass(frozen=True)
+class Spelling:
+    """What the user says of their files: the text encoding, and the decimal mark where the cells leave it open."""
 
+    encoding: str | None = None
+    decimal: str | None = None
 
-def key(header: object) -> str:
-    """A header without its letter case, spaces and punctuation: 'Adj. Close' gives 'adjclose'."""
-    return re.sub(r"[\W_]+", "", str(header).casefold())
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"decimal={self.decimal!r} is not a decimal mark. Give '.' or ','.")
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except (LookupError, TypeError, ValueError):
+            raise InputError(f"encoding={self.encoding!r} is unknown. Give one such as cp1252 or utf-16.") from None
 
 
 @dataclass(frozen=True)
 class Table:
-    """A user's table. The index of `frame` is the number that the user knows each row by."""
+    """A user's table. The index of `frame` is the number that the user knows each row by.
+
+    `layout` is set when the text around the table gave it away, and `remark` is something to tell the user.
+    """
 
     frame: pd.DataFrame
     name: str
+    decimal: str | None = None
+    layout: Layout | None = None
+    remark: str = ""
+
+    @cached_property
+    def _columns(self) -> dict[str, str]:
+        return {key(column): column for column in reversed(self.frame.columns)}
 
     def find(self, headers: Iterable[str]) -> str | None:
         """The column under the first of `headers` that is present."""
-        columns = {key(column): column for column in reversed(self.frame.columns)}
-        return next((columns[header] for header in headers if header in columns), None)
+        return next((self._columns[header] for header in headers if header in self._columns), None)
 
     def need(self, headers: tuple[str, ...]) -> str:
         """As `find`, but its absence is an error."""
@@ -75,35 +97,100 @@ class Table:
         """The rows marked `keep`."""
         return self if np.all(keep) else replace(self, frame=self.frame[np.asarray(keep)])
 
+    def without(self, *columns: str) -> "Table":
+        """The other columns."""
+        return replace(self, frame=self.frame.drop(columns=list(columns)))
 
-def read_table(source: Source, what: str, text_headers: tuple[str, ...]) -> Table:
-    """Read `source` without its empty rows. Columns under `text_headers` stay text, so '007' keeps its zeros."""
+
+def read_table(source: Source, what: str, text_headers: tuple[str, ...], spelling: Spelling | None = None) -> Table:
+    """Read `source` without its empty rows. Columns under `text_headers` stay text, so '007' keeps its zeros.
+
+    A path may end in #NAME to choose a sheet, or one of a file's several tables. Prices under two rows of
+    headers come back with one row per date and asset.
+    """
+    spelling = spelling or Spelling()
     if isinstance(source, pd.DataFrame | pd.Series):
-        return _from_frame(pd.DataFrame(source), f"The {what} table")
+        return replace(_from_frame(pd.DataFrame(source), f"The {what} table", what), decimal=spelling.decimal)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"Give the {what} as a file path or a DataFrame, not as {type(source).__name__}.")
-    path = Path(source).expanduser()
-    if not path.is_file():
-        raise InputError(f"There is no {what} file at {path}. Give the path of a CSV or Parquet file.")
+    path, part = locate(source)
+    if not os.path.isfile(path):
+        raise InputError(f"There is no {what} file at {path}. Give the path of a CSV, Excel or Parquet file.")
     try:
-        if path.suffix.lower() in (".parquet", ".pq"):
-            return _from_frame(pd.read_parquet(path), str(path))
-        return _tidy(read_delimited(path, lambda header: key(header) in text_headers), str(path))
+        table = _from_file(path, part, what, lambda header: key(header) in text_headers, spelling)
     except InputError:
         raise
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or as Parquet.") from None
-    except (OSError, ValueError, csv.Error, pa.ArrowException) as error:
+    except UnicodeError:
+        raise InputError(
+            f"{path} is not {spelling.encoding or 'UTF-8'} text. Save it as 'CSV UTF-8'"
+            + (", or give its encoding, such as cp1252 or utf-16." if what == _PRICES else ".")
+        ) from None
+    except (*_UNREADABLE, LookupError, pa.ArrowException) as error:
         raise InputError(f"{path} cannot be read: {str(error).strip()}") from None
+    return replace(table, decimal=spelling.decimal)
 
 
-def _from_frame(frame: pd.DataFrame, name: str) -> Table:
-    if frame.columns.nlevels > 1:
-        raise InputError(f"{name} has {frame.columns.nlevels} rows of headers. Select one, as in frame['Close'].")
+def locate(source: str | os.PathLike[str]) -> tuple[Path, str | None]:
+    """The file, and whatever follows a # after its name."""
+    text = os.path.expanduser(os.fspath(source))
+    ends = [] if os.path.exists(text) else [at for at, letter in enumerate(text) if letter == "#"]
+    end = next((at for at in ends if os.path.isfile(text[:at])), None)
+    return (Path(text), None) if end is None else (Path(text[:end]), text[end + 1 :])
+
+
+def _from_file(path: Path, part: str | None, what: str, is_text: Callable[[str], bool], spelling: Spelling) -> Table:
+    name, suffix, stacked = str(path) if part is None else f"{path}#{part}", path.suffix.lower(), what == _PRICES
+    if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
+        raise InputError(f"{path} is a kind of workbook that is not read. Save it as .xlsx or as CSV.")
+    if suffix in (".parquet", ".pq"):
+        return _from_frame(pd.read_parquet(path), name, what)
+    if suffix in workbooks.SUFFIXES:
+        return _from_sheet(workbooks.sheet_rows(path, part, what), name, is_text, stacked=stacked)
+    file = Delimited(path, spelling.encoding, is_text, stacked=stacked)
+    if stacked and is_library(file.head):
+        return _from_library(file.rows(), part, name)
+    if part is not None:
+        raise InputError(f"{path} holds one table. Leave out the #{part}.")
+    return _under(file.header, file.frame(all_text=spelling.decimal == ","), name)
+
+
+def _from_sheet(rows: list[list[object]], name: str, is_text: Callable[[str], bool], *, stacked: bool) -> Table:
+    def texts(frame: pd.DataFrame) -> Rows:
+        return [["" if cell is None else clean_name(cell) for cell in row] for row in frame.to_numpy().tolist()]
+
+    require_within(name, "cells in a sheet", len(rows) * max(map(len, rows), default=0))
+    frame = pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1), dtype=object).dropna(how="all", axis=1)
+    head = texts(frame.head(HEAD_ROWS))
+    if stacked and is_library(head):
+        return _from_library(texts(frame), None, name)
+    header = find_header(head, is_text, stacked=stacked)
+    if header is None:
+        raise InputError(f"{name} holds no table: it needs a header and at least two columns.")
+    return _under(header, frame.iloc[header.start :], name)
+
+
+def _from_library(rows: Rows, part: str | None, name: str) -> Table:
+    frame, remark = library_table(rows, part, name)
+    return replace(_tidy(frame, name), layout=LIBRARY, remark=remark)
+
+
+def _under(header: Header, frame: pd.DataFrame, name: str) -> Table:
+    if header.assets is None:
+        return _tidy(frame.set_axis(header.names, axis=1), name)
+    return _tidy(lengthened(frame, header.names, header.assets, name), name)
+
+
+def _from_frame(frame: pd.DataFrame, name: str, what: str) -> Table:
+    require_within(name, "columns", frame.shape[1])
+    if frame.columns.nlevels > 1 and what != _PRICES:
+        raise InputError(f"{name} has {frame.columns.nlevels} rows of headers. Give it one.")
     if not (pd.api.types.is_integer_dtype(frame.index) and frame.index.name is None):
         levels = [level for level in frame.index.names if level is None or level not in frame.columns]
         frame = frame.reset_index(drop=not levels, allow_duplicates=True)
-    return _tidy(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), name)
+    frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+    if frame.columns.nlevels > 1:
+        frame = lengthened(frame, *split_levels(frame.columns, name), name)
+    return _tidy(frame, name)
 
 
 def _tidy(frame: pd.DataFrame, name: str) -> Table:

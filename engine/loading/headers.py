@@ -1,0 +1,110 @@
+"""Finds the header among the first rows of a file or a sheet. It may be two rows, of assets and of fields."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from .layouts import FIELD_HEADERS
+from .names import ASSET_HEADERS, DATE_HEADERS, clean_name, key
+
+HEAD_ROWS = 60
+#: The start of a cell that may be a date.
+DATE_LIKE = re.compile(r"\s*(?:\d{6}|\d{1,4}\W{0,2}(?:\d|[^\W\d]{1,9}\W{0,2}\d)|[^\W\d]{3,9}\W{1,2}\d{1,2}\b)")
+_ASSET_LABELS = ("", "tickers", "symbols", *ASSET_HEADERS)
+
+Rows = list[list[str]]
+
+
+class Header(NamedTuple):
+    """The data begins at row `start`, counted from 0. With two rows of headers, `assets` has each column's asset.
+
+    Of several readings of one file, the one with the greatest `merit` is right.
+    """
+
+    start: int
+    names: list[str]
+    assets: list[str] | None
+    merit: tuple[bool, bool, int]
+
+
+def find_header(rows: Rows, is_known: Callable[[str], bool], *, stacked: bool) -> Header | None:
+    """The first row as wide as the data, or the fullest of the first that have a known name."""
+    filled = [(at, row) for at, row in enumerate(rows) if "".join(row[1:]).strip()]
+    if not filled:
+        return None
+    width, count = Counter(len(row) for _, row in reversed(filled)).most_common(1)[0]
+    if stacked and (found := _two_rows(rows)) is not None:
+        return Header(*found, (True, True, count))
+    named = [(at, row) for at, row in filled if any(map(is_known, row))]
+    wide = [(at, row) for at, row in named or filled if len(row) >= width - 1]
+    at, row = max(wide[:3] or filled[:1], key=lambda entry: sum(map(bool, entry[1])) if named else 0)
+    return Header(at + 1, row, None, (bool(named), len(row) == width, count))
+
+
+def _two_rows(rows: Rows) -> tuple[int, list[str], list[str]] | None:
+    """A row of fields with a row of assets near it, as yfinance and Bloomberg write them."""
+    keys = [[key(cell) for cell in row] for row in rows[:15]]
+    start = next((at for at, row in enumerate(rows[:15]) if _is_data(row)), 0)
+    at = next((at for at in reversed(range(start)) if _names_fields(keys[at][1:])), None)
+    if at is None or not set(keys[at]).isdisjoint(ASSET_HEADERS):
+        return None
+    fields = [word for word in keys[at][1:] if word]
+    repeated = len(set(fields)) < len(fields)
+    for other in sorted(range(start), key=lambda other: abs(other - at)):
+        names = [clean_name(cell) for cell in rows[other]] + [""] * len(keys[at])
+        if other == at or not any(names[1:]) or (other < at and _names_fields(keys[other][1:], strict=True)):
+            continue
+        labelled = keys[other][0] in _ASSET_LABELS
+        if repeated or (labelled and len(set(names[1:]) - {""}) == 1 and names[1]):
+            names[0] = "" if labelled or keys[other][0] in DATE_HEADERS else names[0]
+            assets = pd.Series(names[: len(keys[at])]).replace("", None).ffill().fillna("").tolist()
+            return start, ["date", *rows[at][1:]], assets
+    return None
+
+
+def _is_data(row: list[str]) -> bool:
+    return bool(row) and bool(DATE_LIKE.match(row[0]))
+
+
+def _names_fields(keys: list[str], *, strict: bool = False) -> bool:
+    """Whether enough of a row is fields. Bloomberg's own take the place of any that we know."""
+    words = [word for word in keys if word and word not in DATE_HEADERS]
+    known = [word for word in words if word in FIELD_HEADERS]
+    if strict or not any(word.startswith(("px", "tot")) for word in known):
+        return 2 * len(known) > len(words) or (2 * len(known) == len(words) and len(set(known)) < len(known))
+    return True
+
+
+def split_levels(columns: pd.MultiIndex, name: str) -> tuple[list[str], list[str]]:
+    """The fields and the assets of a DataFrame's columns, whichever level holds which."""
+    levels = [[clean_name(label) for label in columns.get_level_values(at)] for at in range(columns.nlevels)]
+    shares = [np.mean([key(label) in FIELD_HEADERS for label in level] or [0]) for level in levels]
+    if len(levels) != 2 or not max(shares):
+        raise InputError(
+            f"{name} has {len(levels)} rows of headers. Give one, or two of which one has fields such as Close."
+        )
+    return (levels[0], levels[1]) if shares[0] >= shares[1] else (levels[1], levels[0])
+
+
+def lengthened(frame: pd.DataFrame, fields: list[str], assets: list[str], name: str) -> pd.DataFrame:
+    """One row per date and asset. Each asset takes its dates from the nearest date column to its left."""
+    blocks: dict[str, dict[str, pd.Series]] = {}
+    dates = frame.iloc[:, 0]
+    for at, (field, asset) in enumerate(zip(fields, assets, strict=True)):
+        column = frame.iloc[:, at]
+        if at == 0 or key(field) in DATE_HEADERS:
+            dates = column
+        elif field.strip() and column.notna().any():
+            block = blocks.setdefault(asset, {"date": dates})
+            if not asset or clean_name(field) in block:
+                raise InputError(f"{name}: column {at + 1} ({field}) needs the name of an asset of its own above it.")
+            block[clean_name(field)] = column
+    if not blocks:
+        raise InputError(f"{name} has no rows of data.")
+    parts = [pd.DataFrame(block).dropna(how="all").assign(ticker=asset) for asset, block in blocks.items()]
+    return pd.concat(parts)

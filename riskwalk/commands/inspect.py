@@ -1,0 +1,89 @@
+"""`riskwalk inspect`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from . import flags
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..inspecting import Inspection
+
+_DAY = "%Y-%m-%d"
+_ASSETS = {"asset": "", "first": _DAY, "last": _DAY, "returns": ",", "missing": ",", "unchanged": ".0%"}
+_ASSETS |= {"volatility": ".1%", "worst": "+.1%", "best": "+.1%", "member": ".0%", "news": ",", "relations": ","}
+_EVENTS = {"date": _DAY, "asset": "", "kind": "", "evidence": "", "return_read": "+.1%", "return_used": "+.1%"}
+
+
+def inspect(
+    context: typer.Context,
+    source: Annotated[
+        Path, typer.Argument(metavar="PRICES|CONFIG.toml", help="A price file, a folder, a pattern or a config.")
+    ],
+    news: flags.NewsFile = None,
+    relations: flags.Relations = None,
+    groups: flags.Groups = None,
+    membership: flags.Membership = None,
+    delistings: flags.Delistings = None,
+    corrections: flags.Corrections = None,
+    clean: flags.Clean = None,
+    kind: flags.Kind = None,
+    percent: flags.Percent = None,
+    dayfirst: flags.DayFirst = None,
+    decimal: flags.Decimal = None,
+    encoding: flags.Encoding = None,
+    close: flags.Close = None,
+    timezone: flags.Zone = None,
+    news_timezone: flags.NewsZone = None,
+    top: Annotated[int, typer.Option(min=0, help="The most rows to show in each table. 0 shows all.")] = 15,
+) -> None:
+    """Show what was read and how: coverage, gaps, suspect moves and news per asset."""
+    from ..config import resolve
+    from ..engine.loading.load import load_market
+    from ..inspecting import inspect
+
+    _print(inspect(load_market(**resolve(source, context.params)[0])), top)
+
+
+def _print(found: "Inspection", top: int) -> None:
+    from ..terminal import console, plain
+
+    for line in found.overview():
+        console().print(plain(line), soft_wrap=True)
+    assets = found.assets.reset_index()
+    _table("Assets, fewest returns first", assets.sort_values("returns", kind="stable"), _ASSETS, 3, top)
+    _table("Gaps, longest first", found.gaps, {"asset": "", "start": _DAY, "end": _DAY, "dates": ","}, 3, top)
+    _table("Breaks in the dates", found.closures, {"after": _DAY, "before": _DAY, "days": ","}, 2, top)
+    aside = assets[assets["set_aside"] > 0].sort_values("set_aside", ascending=False, kind="stable")
+    _table(
+        "Kept out of forecasts, for this share of the time", aside, {"asset": "", "why": "", "set_aside": ".0%"}, 2, top
+    )
+    events = found.events.sort_values("return_read", key=lambda read: -(1 + read).clip(lower=1 / (1 + read)))
+    for action in ("repaired", "corrected", "kept"):
+        _table(f"Suspect moves {action}, largest first", events[events["action"] == action], _EVENTS, 4, top)
+    if "news" in assets and 0 < top < len(assets):
+        ranked = assets.sort_values("news", ascending=False, kind="stable")
+        _table("News per asset, most first", ranked, {"asset": "", "news": ","}, 1, top)
+    for note in found.market.notes:
+        console().print(plain(f"\nNote: {note}"), soft_wrap=True)
+
+
+def _table(title: str, frame: "pd.DataFrame", forms: Mapping[str, str], labels: int, top: int) -> None:
+    import pandas as pd
+
+    from ..terminal import print_table
+
+    if frame.empty:
+        return
+    names = [name for name in forms if name in frame]
+    shown = frame[names].head(top or len(frame))
+    rows = (
+        ["-" if pd.isna(cell) else format(cell, forms[name]) for name, cell in zip(names, row, strict=True)]
+        for row in shown.itertuples(index=False)
+    )
+    more = f"{len(frame) - len(shown):,} more rows: --top 0 shows all." if len(shown) < len(frame) else ""
+    print_table(title, [name.replace("_", " ").capitalize() for name in names], rows, labels, more)
