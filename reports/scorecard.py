@@ -11,7 +11,7 @@ from .document import Column, Table
 
 SIGNIFICANCE = 0.05
 #: With fewer breaches expected than this, counting overlapping horizons once, a pass says next to nothing.
-_FEWEST_EXPECTED = 2
+_FEWEST_EXPECTED = 1
 _TONES = {"pass": "good", "fail": "bad", "doubtful": "warn", "green": "good", "yellow": "warn", "red": "bad"}
 PASS, DOUBTFUL, FAIL, UNTESTED = "pass", "doubtful", "fail", "too short"
 VERDICT_KEY = (
@@ -73,7 +73,7 @@ def scorecard(title: str, labels: Sequence[Column], tests: pd.DataFrame, extra: 
     note = (
         "Ratio is breaches over expected. Coverage tests their number, independence whether they cluster, and ES "
         f"whether losses beyond VaR are larger than forecast; * marks p under 0.05 and n/a a test that cannot be made. "
-        f"{VERDICT_KEY} Too short means that fewer than two separate breaches were due. "
+        f"{VERDICT_KEY} Too short means that not even one separate breach was due. "
         "Missing origins have no VaR or an unfinished horizon."
     )
     if (tests["test"] == "overlap").any():

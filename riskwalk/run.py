@@ -9,14 +9,11 @@ import pandas as pd
 
 from .engine import store
 from .engine.directory import claimed
-from .engine.errors import InputError
-from .engine.files import replace_file
 from .engine.tables import DETAIL, Tables
 
 if TYPE_CHECKING:
     from .reports.findings import Findings
-
-_REPORT = "report.html"
+    from .reports.stress import Stress
 
 
 class Run:
@@ -46,16 +43,21 @@ class Run:
 
         return Findings(self._tables, self.manifest)
 
-    def report(self, path: str | os.PathLike[str] | None = None) -> Path:
-        """Write the report as one self-contained HTML page, by default into the run's directory."""
-        from .reports.page import render
+    def report(
+        self, path: str | os.PathLike[str] | None = None, *, format: str | None = None, stress: "Stress" = None
+    ) -> Path:
+        """Write the risk report, by default as report.html in the run's directory.
 
-        target = (self.directory or Path()) / _REPORT if path is None else Path(path).expanduser()
-        if target.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"The report is an HTML page, so {target} must end in .html.")
-        page = render(self.comparison)
-        replace_file(target, lambda draft: draft.write_text(page, encoding="utf-8"))
-        return target
+        `path` ends in .html, .pdf or .xlsx; without it, `format` picks one of those. `stress` adds the user's own
+        stress periods, as {name: (start, end)}. docs/report.md explains the report.
+        """
+        from .reports import outline, render
+
+        target = render.target(path, format, self.directory or Path())
+        document = outline.describe(self.comparison, stress)
+        if render.format_of(target) == "xlsx":
+            document = outline.with_data(document, self.comparison)
+        return render.write(document, target)
 
     def save(self, directory: str | os.PathLike[str]) -> Path:
         """Store the run and its report in a new or empty directory, for `open_run`."""
@@ -65,6 +67,12 @@ class Run:
             self.directory = target
             self.report()
         return target
+
+    def _repr_html_(self) -> str:
+        from .reports.outline import describe
+        from .reports.render.html import framed
+
+        return framed(describe(self.comparison))
 
     def __repr__(self) -> str:
         config = self.manifest["config"]

@@ -1,6 +1,5 @@
 """Results in the terminal. Users' text is printed as it is, never as markup or control codes."""
 
-import dataclasses
 import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -13,9 +12,11 @@ from rich.text import Text
 if TYPE_CHECKING:
     import pandas as pd
 
+    from .reports import document
     from .run import Run
 
 _WIDE = 130
+_TONES = {"": "", "good": "blue", "warn": "yellow", "bad": "red"}
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -32,29 +33,56 @@ def console(*, stderr: bool = False) -> Console:
 
 def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[str]], labels: int, key: str = "") -> None:
     """A table whose first `labels` columns are text and whose others are figures."""
+    _print_rows(title, [(header, at >= labels) for at, header in enumerate(headers)], rows, key)
+
+
+def _print_rows(title: str, columns: Iterable[tuple[str, bool]], rows: Iterable[Sequence[str]], key: str) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for at, header in enumerate(headers):
-        table.add_column(header, justify="left" if at < labels else "right", overflow="fold")
+    for header, numeric in columns:
+        table.add_column(plain(header), justify="right" if numeric else "left", overflow="fold")
     for row in rows:
         table.add_row(*map(plain, row))
     console().print(plain(f"\n{title}", "bold"), table, *([plain(key, "dim")] if key else []))
 
 
+def print_block(block: "document.Table | document.Finding") -> None:
+    """A table or a conclusion of a report."""
+    from .reports import document
+
+    if isinstance(block, document.Finding):
+        headline = plain(block.headline, f"bold {_TONES[block.tone]}")
+        console().print(plain(f"{block.topic}: ") + headline + plain(f" {block.text}".rstrip()))
+    elif len(block):
+        columns = [(column.header, column.numeric) for column in block.columns]
+        _print_rows(block.title, columns, _aligned(block), block.footnote)
+    else:
+        console().print(plain(f"\n{block.title}: {block.empty}"))
+
+
+def _aligned(table: "document.Table") -> Iterable[Sequence[str]]:
+    """The rows, with a blank in place of a star where others in the column have one, so that digits line up."""
+    columns = []
+    for column in table.columns:
+        starred = column.numeric and any(column.tones)
+        columns.append([column.text(row) + " " * (starred and not column.tones[row]) for row in table.shown])
+    return zip(*columns, strict=True)
+
+
 def print_run(run: "Run") -> None:
-    """The ranked books and forecasts, then anything that went wrong, then where the report is."""
-    from .reports import display
+    """The ranked books and forecasts, anything that went wrong, the verdict, and where the report is."""
+    from .reports.parts import assumptions, forecasts, performance, verdict
 
     out, findings = console(), run.comparison
-    for grid in (
-        display.books(findings, brief=out.width < _WIDE),
-        display.forecasts(findings),
-        display.failures(findings),
-    ):
-        if grid.rows:
-            print_table(*dataclasses.astuple(grid))
+    brief = out.width < _WIDE
+    for table in (performance.books(findings, brief=brief), forecasts.losses(findings, brief=True)):
+        print_block(table)
+    if len(failures := assumptions.failures(findings)):
+        print_block(failures)
     out.print()
-    for note in display.notes(findings):
+    for note in assumptions.notes(findings):
         out.print(plain(f"Note: {note}"))
+    for finding in verdict.conclusions(findings):
+        print_block(finding)
     out.print(plain(f"Report: {run.directory}/report.html", "bold"), soft_wrap=True)
 
 

@@ -1,9 +1,10 @@
 """Writes a `Document` as HTML, PDF or a workbook."""
 
+import os
 from importlib import import_module
 from pathlib import Path
 
-from ...engine.errors import InputError
+from ...engine.errors import InputError, unknown
 from ...engine.files import replace_file
 from ..document import Document
 
@@ -16,6 +17,18 @@ def format_of(path: Path) -> str:
     if suffix not in (*FORMATS, "htm"):
         raise InputError(f"{path} names no report format. End it in .html, .pdf or .xlsx.")
     return "html" if suffix == "htm" else suffix
+
+
+def target(path: str | os.PathLike[str] | None, asked: str | None, directory: Path) -> Path:
+    """Where a report goes: `path`, or else report.html in `directory`, or report.pdf if that format is `asked`."""
+    if asked is not None and asked not in FORMATS:
+        raise unknown("report format", asked, FORMATS)
+    chosen = directory if path is None else Path(path).expanduser()
+    if path is None or chosen.is_dir():
+        return chosen / f"report.{asked or FORMATS[0]}"
+    if asked not in (format_of(chosen), None):
+        raise InputError(f"{chosen} does not end in .{asked}. Change its ending, or leave the format out.")
+    return chosen
 
 
 def write(document: Document, path: Path) -> Path:

@@ -25,6 +25,13 @@ def render(document: Document) -> bytes:
     return _template().render(document=document, script=Markup(script), digest=Markup(digest)).encode()
 
 
+def framed(document: Document) -> str:
+    """The page for a notebook, in a frame that keeps each one's styles and scripts from the other."""
+    look = "width:100%;height:46rem;border:1px solid #ccc;resize:vertical"
+    page, title = escape(render(document).decode()), escape(document.title)
+    return f'<iframe sandbox="allow-scripts" title="{title}" style="{look}" srcdoc="{page}"></iframe>'
+
+
 @cache
 def _template() -> Template:
     templates = Environment(

@@ -1,0 +1,38 @@
+"""How each forecaster and each VaR method stands, once the number of tests is allowed for."""
+
+import numpy as np
+import pandas as pd
+
+from .findings import Findings
+from .scorecard import DOUBTFUL, FAIL, PASS, SIGNIFICANCE, UNTESTED
+
+BEST, CLOSE, WORSE, UNRANKED = "best", "as good", "worse", "not tested"
+ZONES = ("green", "yellow", "red")
+_TESTS = ["p_coverage", "p_independence", "p_es"]
+
+
+def forecast_standing(findings: Findings) -> pd.Series:
+    """By forecaster: the best, as good (in the 95% model confidence set of the log loss), worse, or not tested."""
+    p = findings.standing.set_index("forecaster")["log_loss_p_mcs"]
+    choices = [p.isna() | (len(p) < 2), np.arange(len(p)) == 0, p >= SIGNIFICANCE]
+    words = pd.Series(np.select(choices, [UNRANKED, BEST, CLOSE], WORSE), p.index)
+    return words.reindex(findings.forecasters, fill_value=UNRANKED)
+
+
+def var_standing(verdicts: pd.DataFrame, by: str) -> pd.DataFrame:
+    """A row per value of `by`: its VaR `series`, how many `failed`, the commonest `reason`, and a `verdict` on all.
+
+    They fail together if a test rejects at 5% over the number of their tests (Bonferroni), so that correct VaRs
+    fail at most once in 20 however many there are. They are doubtful if a series fails only on its own.
+    """
+    rows = {}
+    for name, tests in verdicts.groupby(by, sort=False):
+        p, failed = tests[_TESTS].to_numpy(float), tests[tests["verdict"] == FAIL]
+        if (p * np.isfinite(p).sum() < SIGNIFICANCE).any():
+            verdict = FAIL
+        else:
+            verdict = DOUBTFUL if len(failed) else PASS if (tests["verdict"] == PASS).any() else UNTESTED
+        reasons = failed["reason"].astype("str").str.split(", ").explode().value_counts()
+        zone = max(tests["zone"].dropna(), key=ZONES.index, default=None)
+        rows[name] = (len(tests), len(failed), reasons.index[0] if len(reasons) else "", verdict, zone)
+    return pd.DataFrame.from_dict(rows, "index", columns=["series", "failed", "reason", "verdict", "zone"])
