@@ -47,7 +47,7 @@ class _Hasher(pickle.Pickler):
             return [thing.func if isinstance(thing, cached_property) else thing.__func__]
         if isinstance(thing, CodeType):
             return [thing.co_code, thing.co_consts, thing.co_names]
-        if hasattr(type(thing), "py_func") or (callable(thing) and hasattr(thing, "cache_clear")):
+        if callable(thing) and not isinstance(thing, type) and {"py_func", "cache_clear"} & set(dir(thing)):
             return [inspect.unwrap(thing)]
         if isinstance(thing, type | FunctionType | ModuleType):
             return self._code(thing)

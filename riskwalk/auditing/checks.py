@@ -154,7 +154,7 @@ class _Trial:
                 first = gaps.gt(_ROUNDING).idxmax()
                 return (
                     False,
-                    f"Its output for {first:%Y-%m-%d} changed when the market after {cut:%Y-%m-%d} was altered{removed}.",
+                    f"Output for {first:%Y-%m-%d} changed when the market after {cut:%Y-%m-%d} was altered{removed}.",
                 )
         unread = f" It also reads {some(sorted(hider.unread))}, which could not be checked." if hider.unread else ""
         return True, f"Nothing changed when the market after each of {len(_CUTS)} dates was altered{removed}.{unread}"

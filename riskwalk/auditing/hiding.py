@@ -131,7 +131,7 @@ class Hider:
         return given if self._copies[path] == path else type(given)(self._copies[path])
 
     def _shortened(self, path: Path, suffix: str) -> Path:
-        source = pd.read_parquet(path) if suffix in _PARQUET else path
+        source: Any = pd.read_parquet(path) if suffix in _PARQUET else path
         later = None if suffix in _OTHER_DATA else self._later_rows(source)
         if later is None:
             self.unread.add(str(path))

@@ -102,5 +102,6 @@ def _backtest(market: Any, settings: dict[str, Any], stem: str) -> None:
     for number in count(1):
         path = Path(stem if number == 1 else f"{stem}-{number}")
         if not path.is_file() and not (path / MANIFEST).exists():
+            settings["out"] = path
             with suppress(OccupiedError):
-                return print_run(backtest(market, **settings | {"out": path}))
+                return print_run(backtest(market, **settings))
