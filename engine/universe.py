@@ -11,7 +11,7 @@ from .settings import WalkSettings
 _STALE_DAYS = 126
 # By a number of days: how far an asset's share of unchanged prices may exceed the median asset's.
 _MOST_UNCHANGED = {7: 0.8, 21: 0.5, _STALE_DAYS: 1 / 3}
-_MOST_UNCHANGED_EVER = 0.6
+_MOST_UNCHANGED_EVER = 2 / 3
 _WILD_MOVE = 0.5
 _WILD_MULTIPLE = 25
 _MOST_REVERSALS = 2

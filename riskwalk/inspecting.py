@@ -40,13 +40,14 @@ class Inspection:
         """How each source was read, and the market in a few lines."""
         market, assets = self.market, self.assets
         late, early = (assets["first"] > market.dates[0]).sum(), (assets["last"] < market.dates[-1]).sum()
+        gappy = (assets["missing"] > 0).sum()
         lines = [
             *market.reading,
             f"Assets: {len(assets):,}, of which {late:,} start late, {early:,} end early "
             f"and {assets['delisted'].sum():,} are delisted",
             f"Returns: {assets['returns'].sum():,} on {len(market.dates):,} dates, {market.dates[0]:%Y-%m-%d} to "
             f"{market.dates[-1]:%Y-%m-%d}, {market.periods_per_year} a year",
-            f"Missing inside a history: {assets['missing'].sum():,}, in {(assets['missing'] > 0).sum():,} of the assets",
+            f"Missing inside a history: {assets['missing'].sum():,}, in {gappy:,} of the assets",
             f"Bars: {', '.join(market.bars) or 'none'}",
         ]
         if market.news is not None:

@@ -8,6 +8,7 @@ from ..errors import InputError
 from . import cells
 from .editing import Editor
 from .matching import positions
+from .quotes import LARGEST_RETURN
 from .tables import ASSET_HEADERS, DATE_HEADERS, Table
 
 _RULINGS = ("return", "price", "split", "action")
@@ -64,10 +65,10 @@ def _rulings(table: Table, date_column: str, has_prices: bool) -> pd.DataFrame:
             wrong, advice = rulings[ruling].notna() & ~rulings[ruling].isin(["keep", "drop"]), "keep or drop"
         elif ruling == "return":
             rulings[ruling] = cells.numbers(table, [column])[:, 0]
-            wrong, advice = rulings[ruling] < -1, "a return. Write -30% as -0.3"
+            wrong, advice = ~rulings[ruling].fillna(0).between(-1, LARGEST_RETURN), "a return. Write -30% as -0.3"
         else:
             rulings[ruling] = _splits(table, column) if ruling == "split" else cells.numbers(table, [column])[:, 0]
-            wrong, advice = (rulings[ruling] <= 0) | np.isinf(rulings[ruling]), "a positive number"
+            wrong, advice = ~rulings[ruling].fillna(1).between(1 / LARGEST_RETURN, LARGEST_RETURN), "a positive number"
             if ruling == "price" and not has_prices:
                 table.refuse(rulings[ruling].notna(), column, "is a price, but the data has none. Give a return.")
         table.refuse(wrong, column, f"is not {advice}.")

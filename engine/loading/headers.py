@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from itertools import accumulate
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from ..errors import InputError
@@ -13,6 +13,7 @@ from .layouts import FIELD_HEADERS
 from .names import ASSET_HEADERS, DATE_HEADERS, clean_name, key
 
 HEAD_ROWS = 60
+_DEEPEST = 20
 #: The start of a cell that may be a date.
 DATE_LIKE = re.compile(r"\s*(?:\d{6}|\d{1,4}\W{0,2}(?:\d|[^\W\d]{1,9}\W{0,2}\d)|[^\W\d]{3,9}\W{1,2}\d{1,2}\b)")
 _ASSET_LABELS = ("", "tickers", "symbols", *ASSET_HEADERS)
@@ -48,42 +49,44 @@ def find_header(rows: Rows, is_known: Callable[[str], bool], *, stacked: bool) -
 
 def _two_rows(rows: Rows) -> tuple[int, list[str], list[str]] | None:
     """A row of fields with a row of assets near it, as yfinance and Bloomberg write them."""
-    keys = [[key(cell) for cell in row] for row in rows[:15]]
-    start = next((at for at, row in enumerate(rows[:15]) if _is_data(row)), 0)
-    at = next((at for at in reversed(range(start)) if _names_fields(keys[at][1:])), None)
-    if at is None or not set(keys[at]).isdisjoint(ASSET_HEADERS):
+    start = next((at for at, row in enumerate(rows[:_DEEPEST]) if row and DATE_LIKE.match(row[0])), 0)
+    keys = [[key(cell) for cell in row] for row in rows[:start]]
+    at = max(reversed(range(start)), key=lambda at: _field_share(keys[at]), default=None)
+    if at is None or _field_share(keys[at]) < 0.5:
         return None
-    fields = [word for word in keys[at][1:] if word]
-    repeated = len(set(fields)) < len(fields)
     for other in sorted(range(start), key=lambda other: abs(other - at)):
         names = [clean_name(cell) for cell in rows[other]] + [""] * len(keys[at])
-        if other == at or not any(names[1:]) or (other < at and _names_fields(keys[other][1:], strict=True)):
+        # Bloomberg spells the fields out in one more row. A ticker such as LOW or OPEN is shorter.
+        if other == at or not any(names[1:]) or any(word in FIELD_HEADERS and word[4:] for word in keys[other][1:]):
             continue
+        # A workbook merges the cells of whichever row is the upper one.
+        fields = _spread(rows[at][1:]) if other > at else rows[at][1:]
+        named = [key(field) for field in fields if key(field)]
         labelled = keys[other][0] in _ASSET_LABELS
-        if repeated or (labelled and len(set(names[1:]) - {""}) == 1 and names[1]):
+        if len(set(named)) < len(named) or (labelled and len(set(names[1:]) - {""}) == 1 and names[1]):
             names[0] = "" if labelled or keys[other][0] in DATE_HEADERS else names[0]
-            assets = pd.Series(names[: len(keys[at])]).replace("", None).ffill().fillna("").tolist()
-            return start, ["date", *rows[at][1:]], assets
+            return start, ["date", *fields], _spread(names[: len(keys[at])])
     return None
 
 
-def _is_data(row: list[str]) -> bool:
-    return bool(row) and bool(DATE_LIKE.match(row[0]))
+def _spread(cells: list[str]) -> list[str]:
+    """Each empty cell takes the text to its left."""
+    return list(accumulate(cells, lambda left, cell: cell or left))
 
 
-def _names_fields(keys: list[str], *, strict: bool = False) -> bool:
-    """Whether enough of a row is fields. Bloomberg's own take the place of any that we know."""
-    words = [word for word in keys if word and word not in DATE_HEADERS]
+def _field_share(keys: list[str]) -> float:
+    """How much of a row is fields. One of Bloomberg's vouches for the rest, and a ticker column rules them out."""
+    words = [word for word in keys[1:] if word and word not in DATE_HEADERS]
+    if not words or not set(keys).isdisjoint(ASSET_HEADERS):
+        return 0
     known = [word for word in words if word in FIELD_HEADERS]
-    if strict or not any(word.startswith(("px", "tot")) for word in known):
-        return 2 * len(known) > len(words) or (2 * len(known) == len(words) and len(set(known)) < len(known))
-    return True
+    return 1 if any(word.startswith(("px", "totreturn")) for word in known) else len(known) / len(words)
 
 
 def split_levels(columns: pd.MultiIndex, name: str) -> tuple[list[str], list[str]]:
     """The fields and the assets of a DataFrame's columns, whichever level holds which."""
     levels = [[clean_name(label) for label in columns.get_level_values(at)] for at in range(columns.nlevels)]
-    shares = [np.mean([key(label) in FIELD_HEADERS for label in level] or [0]) for level in levels]
+    shares = [sum(key(label) in FIELD_HEADERS for label in level) for level in levels]
     if len(levels) != 2 or not max(shares):
         raise InputError(
             f"{name} has {len(levels)} rows of headers. Give one, or two of which one has fields such as Close."

@@ -11,7 +11,7 @@ from ..market import BAR_FIELDS, Market
 
 # The longest typical spacing in days of weekly, monthly, quarterly and yearly data.
 _FREQUENCIES = ((9, 52), (35, 12), (100, 4), (400, 1))
-_LARGEST_RETURN = 1e15
+LARGEST_RETURN = 1e15
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +41,13 @@ def market_from(quotes: Quotes, notes: list[str]) -> Market:
         )
     with np.errstate(over="ignore"):
         returns = quotes.values if quotes.kind == "returns" else _returns(quotes.values, delisted)
-    for day, column in np.argwhere(returns > _LARGEST_RETURN)[:1]:
+        if ending is not None:
+            returns = np.where(delisted, (1 + np.nan_to_num(returns)) * (1 + ending) - 1, returns)
+    for day, column in np.argwhere(np.abs(returns) > LARGEST_RETURN)[:1]:
         raise InputError(
-            f"{quotes.name}: {quotes.assets[column]} gains {returns[day, column]:.3g} times its value on "
+            f"{quotes.name}: {quotes.assets[column]} has a return of {returns[day, column]:.3g} on "
             f"{quotes.dates[day]:%Y-%m-%d}. Correct that row or the one before."
         )
-    if ending is not None:
-        returns = np.where(delisted, (1 + np.nan_to_num(returns)) * (1 + ending) - 1, returns)
     quoted = ~np.isnan(returns)
     # A date on which nothing has a return, such as the first of a price table, is not a trading day.
     days = np.asarray(quoted.any(axis=1))

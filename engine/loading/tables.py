@@ -158,7 +158,9 @@ def _from_sheet(rows: list[list[object]], name: str, is_text: Callable[[str], bo
     def texts(frame: pd.DataFrame) -> Rows:
         return [["" if cell is None else clean_name(cell) for cell in row] for row in frame.to_numpy().tolist()]
 
-    require_within(name, "cells in a sheet", len(rows) * max(map(len, rows), default=0))
+    width = max(map(len, rows), default=0)
+    require_within(name, "cells in a sheet", len(rows) * width)
+    rows = [row + [None] * (width - len(row)) for row in rows]
     frame = pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1), dtype=object).dropna(how="all", axis=1)
     head = texts(frame.head(HEAD_ROWS))
     if stacked and is_library(head):
