@@ -45,6 +45,15 @@ STRATEGIES = {
     ),
     "top-k": ("top_k:TopK", "The k best-ranked assets, long-only or against the k worst"),
     "equal-weight": ("equal_weight:EqualWeight", "The same weight in every listed asset"),
+    "max-sharpe": ("ratio:MaxSharpe", "The best ratio of mean above cash to volatility"),
+    "max-diversification": ("ratio:MaxDiversification", "The best ratio of weighted volatilities to the book's own"),
+    "risk-parity": ("risk_parity:RiskParity", "Each asset adds the same risk, or its budget's share"),
+    "inverse-volatility": ("risk_parity:InverseVolatility", "Weights in proportion to 1 / volatility"),
+    "hrp": ("hrp:HRP", "Hierarchical risk parity"),
+    "min-cvar": ("min_cvar:MinCVaR", "The least mean loss on the worst days"),
+    "black-litterman": ("black_litterman:BlackLitterman", "Mean-variance on an equilibrium and your views"),
+    "skfolio": ("skfolio_adapter:Skfolio", "Any skfolio optimiser, given the forecast"),
+    "fixed": ("fixed:Fixed", "Your own weights, from a file"),
 }
 
 #: The default forecaster, and the partner that completes a partial forecast.

@@ -1,61 +1,75 @@
-"""Fully invested books that trade mean against variance, within bounds on each weight."""
+"""Books that trade mean against variance, and perhaps against the cost of trading."""
 
 import numpy as np
 
 from ..engine.arrays import Floats
-from ..engine.contracts import Holdings, Scope, Strategy
-from ..engine.errors import InputError, ModelError
+from ..engine.contracts import Holdings
 from ..engine.forecast import FullForecast
-from ..engine.history import History, Setup
-from ..engine.options import Positive, options
-from .quadratic import BudgetProgram
+from ..engine.history import History
+from ..engine.options import Count, NonNegative, Positive, Share, options
+from .optimiser import Optimiser
+from .program import Charges, Period, Region, Solution
 
 
 @options
-class MinVariance(Strategy):
-    """Minimise w'Cov w, with sum(w) = 1 and `min_weight` <= w <= `max_weight`. None lifts a bound."""
+class MinVariance(Optimiser):
+    """Minimise w'Cov w within the limits, which by default are sum(w) = 1 and w >= 0."""
 
-    min_weight: float | None = 0
-    max_weight: float | None = None
-
-    def __post_init__(self) -> None:
-        self._lowest = -np.inf if self.min_weight is None else self.min_weight
-        self._highest = np.inf if self.max_weight is None else self.max_weight
-        if self._lowest > self._highest:
-            raise ValueError(f"min_weight={self.min_weight} is above max_weight={self.max_weight}")
-        self._program = BudgetProgram()
-
-    def start(self, setup: Setup, scope: Scope) -> None:
-        if conflict := self._conflict(len(scope.assets), 1):
-            raise InputError(conflict)
-        self._program = BudgetProgram()
-
-    def target(self, forecast: FullForecast, book: Holdings, history: History) -> Floats:
-        if conflict := self._conflict(int(book.tradable.sum()), book.budget):
-            raise ModelError(conflict)
-        lower = np.where(book.tradable, self._lowest, book.weights)
-        upper = np.where(book.tradable, self._highest, book.weights)
-        total = book.budget + float(book.weights @ ~book.tradable)
-        return self._program.solve(forecast.risk, self._reward(forecast), lower, upper, total)
-
-    def _reward(self, forecast: FullForecast) -> Floats:
-        return np.zeros(len(forecast.assets))
-
-    def _conflict(self, size: int, budget: float) -> str | None:
-        if not size:
-            return "No asset has a quote."
-        if size * self._highest < budget - 1e-9:
-            return f"max_weight={self.max_weight} is too low for {size} assets. Raise it to {budget / size:.4g}."
-        if size * self._lowest > budget + 1e-9:
-            return f"min_weight={self.min_weight} is too high for {size} assets. Lower it to {budget / size:.4g}."
-        return None
+    def _allocate(self, region: Region, forecast: FullForecast, book: Holdings, history: History) -> Solution:
+        return self._solver.solve(region, np.zeros(len(forecast.assets)))
 
 
 @options
-class MeanVariance(MinVariance):
-    """Maximise w'mean - `risk_aversion` x w'Cov w, under the same limits as `min-variance`."""
+class MeanVariance(Optimiser):
+    """Maximise w'mean - `risk_aversion` x w'Cov w within the limits, which by default are sum(w) = 1 and w >= 0.
+
+    With `cost_aware`, the book's own costs come off: borrow fees and margin by the day, and the cost of trading
+    spread over `payback` days, by default the longer of the horizon and the time to the next decision.
+    `uncertainty` moves each mean that many standard errors against the position. `periods` plans that many
+    decisions and makes the first; each keeps `persistence` of the mean before it, and the last lasts `payback`.
+    """
 
     risk_aversion: Positive = 2
+    cost_aware: bool = False
+    payback: Positive | None = None
+    uncertainty: NonNegative = 0
+    periods: Count = 1
+    persistence: Share = 1
 
-    def _reward(self, forecast: FullForecast) -> Floats:
-        return forecast.mean / (2 * self.risk_aversion)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.cost_aware and (self.payback is not None or self.periods > 1):
+            raise ValueError("payback and periods weigh the cost of trading, so they need cost_aware=true")
+        if self.persistence != 1 and self.periods == 1:
+            raise ValueError("persistence applies from one period to the next, so it needs periods of 2 or more")
+        self._trades_with_care = self.cost_aware
+
+    def _mean(self, forecast: FullForecast, book: Holdings) -> Floats:
+        """The expected daily returns. Cash matters only where the net exposure is free to change."""
+        return forecast.mean if self._plain else forecast.mean - book.costs.cash_rate
+
+    def _allocate(self, region: Region, forecast: FullForecast, book: Holdings, history: History) -> Solution:
+        reward = self._mean(forecast, book) / (2 * self.risk_aversion)
+        if not (self.cost_aware or self.uncertainty):
+            return self._solver.solve(region, reward)
+        payback = self.payback or max(forecast.horizon, book.holding_days)
+        charges = self._charges(forecast, book, history, payback)
+        if self.periods == 1:
+            return self._solver.solve(region, reward, charges)
+        from .conic import plan
+
+        lengths = [book.holding_days / payback] * (self.periods - 1) + [1]
+        return plan(region, [Period(reward * self.persistence**at, each) for at, each in enumerate(lengths)], charges)
+
+    def _charges(self, forecast: FullForecast, book: Holdings, history: History, payback: float) -> Charges:
+        """Daily charges, in the units of w'Cov w / 2."""
+        unit, costs = 1 / (2 * self.risk_aversion), book.costs
+        doubt = nothing = np.zeros(len(forecast.assets))
+        if self.uncertainty:
+            quotes = len(history) - np.isnan(history.returns).sum(axis=0)[forecast.columns]
+            doubt = unit * self.uncertainty * forecast.volatility / np.sqrt(np.maximum(quotes, 1))
+        if not self.cost_aware:
+            return Charges(nothing, nothing, doubt, doubt)
+        impact = nothing if costs.impact is None else unit / payback * costs.impact
+        short, funded = doubt + unit * costs.borrow, 1 - float(book.outside.sum())
+        return Charges(unit / payback * costs.linear, impact, doubt, short, unit * costs.margin, funded)

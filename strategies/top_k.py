@@ -3,13 +3,14 @@
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
-from ..engine.arrays import Floats, Ints
+from ..engine.arrays import Bools, Floats, Ints
 from ..engine.contracts import Holdings, Scope, Strategy
 from ..engine.errors import InputError, ModelError
 from ..engine.forecast import FullForecast
 from ..engine.history import History, Setup
-from ..engine.options import Count, options
+from ..engine.options import Count, Natural, options
 
 
 @options
@@ -19,15 +20,24 @@ class TopK(Strategy):
     With `long_short`, the `k` lowest are sold short as well, and each side is 100% of NAV. Ties go to the
     first name in alphabetical order. A holding that cannot trade takes up one of the `k` places on each side.
     With `weighting=score`, a weight is in proportion to how far the score is beyond the first one left out.
+    A holding keeps its place until it ranks more than `buffer` below the last place. With `sector_neutral`,
+    assets are ranked within their groups, and each group has the benchmark's share of each side.
     """
 
     k: Count = 5
     long_short: bool = False
     weighting: Literal["equal", "score", "inverse-volatility"] = "equal"
+    buffer: Natural = 0
+    sector_neutral: bool = False
 
     def start(self, setup: Setup, scope: Scope) -> None:
         if self.long_short and len(scope.assets) < 2:
             raise InputError("A long-short top-k needs at least two assets.")
+        if self.sector_neutral:
+            if scope.groups is None:
+                raise InputError("sector_neutral needs each asset's group. Load the market with groups.")
+            if not self.long_short and self.k < (count := len(set(scope.groups))):
+                raise InputError(f"k={self.k} cannot hold each of {count} groups. Raise it, or set long_short=true.")
 
     def target(self, forecast: FullForecast, book: Holdings, history: History) -> Floats:
         free = np.flatnonzero(book.tradable)
@@ -36,18 +46,57 @@ class TopK(Strategy):
         if places < 1:
             raise ModelError("Too few assets have a quote to fill any place.")
         weights = np.zeros(len(book.assets))
-        weights[ranked[:places]] = book.budget * self._shares(forecast, ranked, places)
-        if self.long_short:
-            weights[ranked[::-1][:places]] = -self._shares(forecast, ranked[::-1], places)
+        pools = self._sectors(book, ranked, places) if self.sector_neutral else [(ranked, places, book.budget, 1.0)]
+        for pool, count, long, short in pools:
+            bought = self._chosen(book.weights[pool] > 0, count)
+            weights[pool[bought]] = long * self._shares(forecast, pool, bought)
+            if self.long_short:
+                rest = np.delete(pool, bought)[::-1]
+                sold = self._chosen(book.weights[rest] < 0, count)
+                weights[rest[sold]] = -short * self._shares(forecast, pool[::-1], _within(pool[::-1], rest[sold]))
         return weights
 
-    def _shares(self, forecast: FullForecast, ranked: Ints, places: int) -> Floats:
-        chosen, sizes = ranked[:places], np.ones(places)
+    def _chosen(self, held: Bools, places: int) -> Ints:
+        """The ranks that get a place, best first, given which of them are `held`."""
+        if not self.buffer:
+            return np.arange(places)
+        return np.sort(np.argsort(~held[: places + self.buffer], kind="stable")[:places])
+
+    def _shares(self, forecast: FullForecast, ranked: Ints, ranks: Ints) -> Floats:
+        chosen, sizes = ranked[ranks], np.ones(len(ranks))
         if self.weighting == "inverse-volatility":
             sizes = 1 / forecast.volatility[chosen]
         elif self.weighting == "score":
-            leads = np.abs(forecast.scores[chosen] - forecast.scores[ranked[min(places, len(ranked) - 1)]])
-            if places == len(ranked):
-                leads += leads[0] / places
+            leads = np.abs(forecast.scores[chosen] - forecast.scores[ranked[min(ranks[-1] + 1, len(ranked) - 1)]])
+            if ranks[-1] + 1 == len(ranked):
+                leads += leads[0] / len(ranks)
             sizes = leads if leads.any() else sizes
         return sizes / sizes.sum()
+
+    def _sectors(self, book: Holdings, ranked: Ints, places: int) -> list[tuple[Ints, int, float, float]]:
+        """For each group with a place: its ranked assets, its places, and the sizes of its long and short sides.
+
+        Every group gets one place, the largest first, and each further place goes to the group with the most
+        weight for each that it has. Assets without a group form one of their own.
+        """
+        assert book.groups is not None and book.outside_groups is not None
+        codes = pd.factorize(np.r_[book.groups, book.outside_groups], use_na_sentinel=False)[0]
+        inside, count = codes[: len(book.assets)], codes.max() + 1
+        benchmark = np.ones(len(inside)) if book.benchmark is None else np.abs(book.benchmark)
+        shares = np.bincount(inside, benchmark, count)
+        stuck = np.bincount(codes, np.r_[book.weights * ~book.tradable, book.outside])
+        room = np.bincount(inside[ranked], minlength=count) // (2 if self.long_short else 1) * (shares > 0)
+        owners, turns = np.repeat(np.arange(count), room), np.concatenate([np.arange(each) for each in room])
+        if not len(owners):
+            raise ModelError("No group of the benchmark's has enough assets with a quote to fill a place.")
+        counts = np.bincount(owners[np.lexsort((-shares[owners], turns / shares[owners]))[:places]], minlength=count)
+        shares = shares * (counts > 0) / shares[counts > 0].sum()
+        longs = np.maximum(shares - stuck, 0) * (counts > 0)
+        shorts = longs + stuck
+        if not self.long_short and longs.any():
+            longs *= book.budget / longs.sum()
+        return [(ranked[inside[ranked] == at], counts[at], longs[at], shorts[at]) for at in np.flatnonzero(counts)]
+
+
+def _within(ranked: Ints, chosen: Ints) -> Ints:
+    return np.flatnonzero(np.isin(ranked, chosen))

@@ -1,0 +1,103 @@
+"""What the strategies with limits share: from a region to an order, and what happens when limits conflict."""
+
+from abc import abstractmethod
+from dataclasses import replace
+
+import numpy as np
+
+from ..engine.arrays import Floats, Ints
+from ..engine.contracts import Holdings, Order, Scope
+from ..engine.covariance import Covariance
+from ..engine.errors import InputError, ModelError
+from ..engine.forecast import FullForecast
+from ..engine.history import History, Setup
+from ..engine.options import options
+from .limits import Limits
+from .program import TOLERANCE, Charges, InfeasibleError, Region, Solution
+from .solver import Solver
+
+# Beside the variance, a cost of trading so high that a book trades no more than it must.
+_RELUCTANCE = 100
+
+
+@options
+class Optimiser(Limits):
+    """A strategy that picks its book from the region that its limits leave.
+
+    If the limits conflict, the failure names them and the book is kept. If only `max_turnover` stands between
+    the book and the other limits, keeping it could freeze it for good, so it moves toward them as far as it may.
+    """
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._solver = Solver()
+        #: Whether the strategy weighs the cost of trading, and so keeps within the book's capacity.
+        self._trades_with_care = False
+
+    def start(self, setup: Setup, scope: Scope) -> None:
+        super().start(setup, scope)
+        self._solver = Solver()
+
+    @abstractmethod
+    def _allocate(self, region: Region, forecast: FullForecast, book: Holdings, history: History) -> Solution:
+        """The best book in `region`."""
+
+    def target(self, forecast: FullForecast, book: Holdings, history: History) -> Floats | Order:
+        region = self._region(forecast, book)
+        if self._trades_with_care:
+            region.capacity = book.costs.capacity
+        weights, custom_bound = self._decide(region, forecast, book, history)
+        binding = self._binding(region, weights) + ("constraints",) * custom_bound
+        if self._trades_with_care or self.max_turnover:
+            return Order(weights, weights == book.weights, binding)
+        return Order(weights, None, binding) if binding else weights
+
+    def _decide(self, region: Region, forecast: FullForecast, book: Holdings, history: History) -> Solution:
+        try:
+            return self._allocate(region, forecast, book, history)
+        except InfeasibleError as error:
+            if region.capacity is not None:
+                # The limits are out of today's reach. The order aims at them, and the book fills what it can.
+                return self._decide(replace(region, capacity=None), forecast, book, history)
+            return self._recover(region, history, error)
+
+    def _recover(self, region: Region, history: History, error: InfeasibleError) -> Solution:
+        from .conic import conflict
+
+        names = conflict(region)
+        if "max_turnover" not in names:
+            raise ModelError(self._clash(names, region)) if names else error
+        held, nothing = region.held, np.zeros(len(region.held))
+        charges = Charges(nothing + _RELUCTANCE * region.risk.variances.mean(), nothing, nothing, nothing)
+        free = replace(region, turnover=np.inf)
+        trades = self._solver.solve(free, region.risk.times(held), charges).weights - held
+        share = min(1, max(region.turnover, 0) / max(np.abs(trades).sum(), TOLERANCE))
+        history.journal.failure("strategy", f"{self._clash(names, region)} The book moved as far as it could.")
+        return Solution(held + share * trades)
+
+    def _binding(self, region: Region, weights: Floats) -> tuple[str, ...]:
+        if region.rows is not None or region.capacity is not None:
+            return tuple(name for name in region.slack(weights) if name != "net")
+        values = weights[region.tradable].tolist()
+        return ("min_weight",) * (self._lowest in values) + ("max_weight",) * (self._highest in values)
+
+
+@options
+class Rule(Optimiser):
+    """A strategy whose weights follow from a rule. If they break a limit, it holds the allowed book that tracks
+    them best."""
+
+    def start(self, setup: Setup, scope: Scope) -> None:
+        if self._net[1] <= 0:
+            raise InputError("This strategy only buys, so its net exposure must be above zero.")
+        super().start(setup, scope)
+
+    @abstractmethod
+    def _sizes(self, risk: Covariance, forecast: FullForecast, free: Ints) -> Floats:
+        """Weights, up to a multiple, for the assets at `free`, whose covariance is `risk`."""
+
+    def _allocate(self, region: Region, forecast: FullForecast, book: Holdings, history: History) -> Solution:
+        free, weights = np.flatnonzero(book.tradable), book.weights * ~book.tradable
+        sizes = self._sizes(region.risk if len(free) == len(weights) else region.risk.take(free), forecast, free)
+        weights[free] = sizes * ((region.total - weights.sum()) / sizes.sum())
+        return self._solver.nearest(region, weights)

@@ -1,0 +1,87 @@
+"""Sends each portfolio problem to the quickest method that can solve it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..engine.arrays import Floats
+from ..engine.covariance import FactorCovariance
+from .program import Charges, InfeasibleError, Period, Region, Solution
+from .quadratic import BudgetProgram
+
+_DUST = 1e-8
+
+
+class Solver:
+    """Minimise w'Sw / 2 - reward'w + charges over a region.
+
+    Bounds and a budget alone go to the active-set method, and charges and other limits to the interior-point
+    method. cvxpy takes the user's constraints, and any problem on which that method does not converge.
+    """
+
+    def __init__(self) -> None:
+        self._program = BudgetProgram()
+
+    def solve(self, region: Region, reward: Floats, charges: Charges | None = None) -> Solution:
+        """The optimum. Without one, it raises `InfeasibleError` or `ModelError`."""
+        if region.rows is None and charges is None:
+            return Solution(self._program.solve(region.risk, reward, region.lower, region.upper, region.total))
+        if region.custom is None and (weights := _with_margin(region, reward, charges)) is not None:
+            return Solution(weights)
+        from . import conic
+
+        return conic.plan(region, [Period(reward)], charges)
+
+    def nearest(self, region: Region, weights: Floats) -> Solution:
+        """The allowed book with the least tracking error to `weights`."""
+        if region.custom is None and region.holds(weights):
+            return Solution(weights)
+        return self.solve(region, region.risk.times(weights))
+
+
+def _with_margin(region: Region, reward: Floats, charges: Charges | None) -> Floats | None:
+    """The optimum borrows nothing, or pays margin on its last unit, or else uses exactly its own money."""
+    weights, rows = structured(region, reward, charges), region.linear()
+    if weights is None or charges is None or not charges.margin or rows.low[0] == rows.high[0]:
+        return weights
+    if weights.sum() <= charges.funded:
+        return weights
+    weights = structured(region, reward - charges.margin, charges)
+    if weights is None or weights.sum() >= charges.funded:
+        return weights
+    low, high = (np.r_[charges.funded, bound[1:]] for bound in (rows.low, rows.high))
+    return structured(replace(region, rows=rows._replace(low=low, high=high)), reward, charges)
+
+
+def structured(region: Region, reward: Floats, charges: Charges | None) -> Floats | None:
+    """The optimum without margin by the interior-point method, or None if that does not converge."""
+    from . import interior
+
+    risk, rows, size, (lower, upper) = region.risk, region.linear(), len(reward), region.reach()
+    if (lower > upper).any() or any(ceiling.most <= 0 for ceiling in region.ceilings):
+        raise InfeasibleError("No book meets every limit.")
+    assets = np.zeros((7, size))
+    assets[1], assets[2] = lower, upper
+    if charges is not None:
+        assets[3:] = charges[:4]
+    if charges is not None or region.turnover < np.inf:
+        assets[0] = region.held
+    scale = size / (risk.variances.sum() + np.abs(reward).sum() + assets[3].sum())
+    assets[3:] *= scale
+    if isinstance(risk, FactorCovariance):
+        parts = np.zeros((0, 0)), scale * risk.specific, np.ascontiguousarray(scale**0.5 * risk.loadings.T)
+    else:
+        parts = scale * risk.dense(), np.zeros(size), np.zeros((0, size))
+    tolls = {at: most for at, most in enumerate((region.leverage, region.turnover)) if most < np.inf}
+    ceilings = [scale**0.5 * ceiling.most for ceiling in region.ceilings] + list(tolls.values())
+    low, high = np.concatenate([rows.low, [-np.inf] * len(ceilings)]), np.concatenate([rows.high, ceilings])
+    if (low > high).any():
+        raise InfeasibleError("No book meets every limit.")
+    centres = np.array([ceiling.centre for ceiling in region.ceilings]).reshape(-1, size)
+    try:
+        weights, converged = interior.solve(
+            *parts, scale * reward, assets, rows.matrix, centres, np.array(list(tolls), np.int64), low, high
+        )
+    except np.linalg.LinAlgError:
+        return None
+    return region.tidy(weights, _DUST) if converged else None
