@@ -1,6 +1,6 @@
 """The coefficients that the variance regressions are shrunk towards.
 
-They were fitted on skfolio's 20 stocks and on NYSE stocks. `benchmarks/covariance.py --priors` prints them.
+They were fitted on skfolio's 20 stocks and on NYSE stocks. `benchmarks/covariance.py --priors` fits them anew.
 """
 
 from functools import cache
