@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from ..engine.arrays import Floats
 
-# Okabe and Ito's colours without their faint yellow, then three of Paul Tol's. Both sets suit colour-blind readers.
+# Okabe and Ito's colours without their faint yellow, two of Paul Tol's and a dark brown, for colour-blind readers.
 _COLOURS = (
     *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"),
-    *("#332288", "#999933", "#882255", "#555555"),
+    *("#332288", "#999933", "#882255", "#7A4B00"),
 )
 #: Lengths of line and gap, in line widths.
 _DASHES = ((), (4, 2), (1, 1.5), (5, 1.5, 1, 1.5))
@@ -86,11 +86,16 @@ class Chart:
 
     @property
     def legend(self) -> list[Series]:
-        """The first series of each name."""
-        firsts: dict[str, Series] = {}
-        for each in self.series:
-            firsts.setdefault(each.name, each)
-        return [each for name, each in firsts.items() if name]
+        """What its legend lists."""
+        return legend_of(self.series)
+
+
+def legend_of(series: Iterable[Series]) -> list[Series]:
+    """The first series of each name."""
+    firsts: dict[str, Series] = {}
+    for each in series:
+        firsts.setdefault(each.name, each)
+    return [each for name, each in firsts.items() if name]
 
 
 def numbers(values: ArrayLike) -> Floats:

@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from .charts import Chart, Style
+from .charts import Chart, Series, Style, legend_of
 
 Tone = Literal["", "good", "warn", "bad"]
 ABSENT = "n/a"
+_LONGEST_LEGEND = 8
 _WORDS = ("text", "prose", "model")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -125,6 +126,12 @@ class Gallery:
     title: str
     charts: Sequence[Chart]
     note: str = ""
+
+    @property
+    def legend(self) -> list[Series]:
+        """One legend for all the charts, if their own would crowd them out. Otherwise it is empty."""
+        crowded = any(len(chart.legend) > _LONGEST_LEGEND for chart in self.charts)
+        return legend_of(each for chart in self.charts for each in chart.series) if crowded else []
 
 
 @dataclass(frozen=True)

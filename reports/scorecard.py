@@ -36,7 +36,7 @@ def judged(tests: pd.DataFrame) -> pd.DataFrame:
     A row fails when its smallest p-value is under 5% divided by its number of tests, so a correct VaR fails at
     most once in 20.
     """
-    table = tests.copy()
+    table = tests.astype(dict.fromkeys(("level", "expected", "rate", "quantile_loss", "fz0_loss", "p_es"), float))
     for name in ("p_coverage", "p_independence"):
         table[name] = table[f"{name}_exact"].astype(float).fillna(table[name].astype(float))
     p = table[["p_coverage", "p_independence", "p_es"]].to_numpy(float)

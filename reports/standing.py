@@ -20,8 +20,9 @@ def forecast_standing(findings: Findings) -> pd.Series:
 
 
 def var_standing(verdicts: pd.DataFrame, by: str) -> pd.DataFrame:
-    """A row per value of `by`: its VaR `series`, how many `failed`, the commonest `reason`, and a `verdict` on all.
+    """A row per value of `by`: its VaR `series`, how many `failed` or are too `short`, and a `verdict` on all.
 
+    `reason` is the commonest fault and `zone` the worst Basel light.
     They fail together if a test rejects at 5% over the number of their tests (Bonferroni), so that correct VaRs
     fail at most once in 20 however many there are. They are doubtful if a series fails only on its own.
     """
@@ -33,6 +34,7 @@ def var_standing(verdicts: pd.DataFrame, by: str) -> pd.DataFrame:
         else:
             verdict = DOUBTFUL if len(failed) else PASS if (tests["verdict"] == PASS).any() else UNTESTED
         reasons = failed["reason"].astype("str").str.split(", ").explode().value_counts()
+        short = (tests["verdict"] == UNTESTED).sum()
         zone = max(tests["zone"].dropna(), key=ZONES.index, default=None)
-        rows[name] = (len(tests), len(failed), reasons.index[0] if len(reasons) else "", verdict, zone)
-    return pd.DataFrame.from_dict(rows, "index", columns=["series", "failed", "reason", "verdict", "zone"])
+        rows[name] = (len(tests), len(failed), short, reasons.index[0] if len(reasons) else "", verdict, zone)
+    return pd.DataFrame.from_dict(rows, "index", columns=["series", "failed", "short", "reason", "verdict", "zone"])

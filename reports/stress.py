@@ -29,20 +29,20 @@ KNOWN_PERIODS = tuple(
         ("Crash of 1987", "1987-10-06", "1987-10-26"),
         ("Invasion of Kuwait", "1990-07-17", "1990-10-11"),
         ("Asian crisis", "1997-10-08", "1997-10-27"),
-        ("Russian default and LTCM", "1998-07-20", "1998-10-08"),
+        ("Russia and LTCM", "1998-07-20", "1998-10-08"),
         ("Dot-com peak", "2000-03-27", "2000-04-14"),
         ("September 11", "2001-09-11", "2001-09-21"),
         ("Sell-off of 2002", "2002-05-20", "2002-07-23"),
         ("Credit crunch of 2007", "2007-07-20", "2007-08-15"),
         ("Lehman Brothers", "2008-09-15", "2008-11-20"),
         ("Trough of 2009", "2009-01-07", "2009-03-09"),
-        ("Flash crash and Greece", "2010-04-26", "2010-07-02"),
-        ("US downgrade and euro crisis", "2011-07-25", "2011-10-03"),
+        ("Flash crash of 2010", "2010-04-26", "2010-07-02"),
+        ("Debt crises of 2011", "2011-07-25", "2011-10-03"),
         ("Taper tantrum", "2013-05-22", "2013-06-24"),
         ("Yuan devaluation", "2015-08-11", "2015-08-25"),
         ("Oil slump of 2016", "2015-12-30", "2016-02-11"),
         ("Brexit vote", "2016-06-24", "2016-06-27"),
-        ("Volatility spike of 2018", "2018-01-29", "2018-02-08"),
+        ("VIX spike of 2018", "2018-01-29", "2018-02-08"),
         ("Sell-off of late 2018", "2018-10-04", "2018-12-24"),
         ("COVID-19 crash", "2020-02-20", "2020-03-23"),
         ("Rate rises of 2022", "2022-01-04", "2022-10-12"),
@@ -113,8 +113,8 @@ def found_periods(returns: pd.Series, month: int) -> list[Period]:
     nav = np.r_[1, np.cumprod(1 + returns.to_numpy())]
     trough = int((nav / np.maximum.accumulate(nav)).argmin())
     if trough:
-        found.append(Period("Benchmark's deepest fall", dates[nav[:trough].argmax()], dates[trough - 1]))
+        found.append(Period("Deepest fall", dates[nav[:trough].argmax()], dates[trough - 1]))
     if month > 2 and len(returns) >= 3 * month:
         last = int((returns**2).rolling(month).sum().argmax())
-        found.append(Period("Benchmark's wildest month", dates[last + 1 - month], dates[last]))
+        found.append(Period("Wildest month", dates[last + 1 - month], dates[last]))
     return found

@@ -42,7 +42,7 @@ def breach_count(run: "Run", strategy: str | None = None) -> Figure:
 
 
 def forecast_lead(run: "Run") -> Figure:
-    """The log loss that each forecaster has saved over the run's simplest model."""
+    """The log loss that each forecaster has saved over the best of the run's simple models."""
     return _drawn(forecasts.advantage(run.comparison) if len(run.scores) else None, "scored forecasts")
 
 
@@ -95,7 +95,8 @@ def stress_returns(run: "Run", stress: Stress = None) -> Figure:
 def exposures(run: "Run", strategy: str | None = None) -> Figure:
     """Concentration through time, and gross and net exposure where they vary."""
     findings = run.comparison
-    return figure(_exposures.history(findings, _strategy(run, strategy), positions.concentration(findings)))
+    charts = _exposures.history(findings, _strategy(run, strategy), positions.concentration(findings))
+    return figure(Gallery("", charts))
 
 
 def _drawn(drawing: Chart | Gallery | None, needs: str) -> Figure:

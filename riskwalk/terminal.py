@@ -33,15 +33,16 @@ def console(*, stderr: bool = False) -> Console:
 
 def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[str]], labels: int, key: str = "") -> None:
     """A table whose first `labels` columns are text and whose others are figures."""
-    _print_rows(title, [(header, at >= labels) for at, header in enumerate(headers)], rows, key)
+    columns = [(header, at >= labels) for at, header in enumerate(headers)]
+    _print_rows(title, columns, (map(plain, row) for row in rows), key)
 
 
-def _print_rows(title: str, columns: Iterable[tuple[str, bool]], rows: Iterable[Sequence[str]], key: str) -> None:
+def _print_rows(title: str, columns: Iterable[tuple[str, bool]], rows: Iterable[Iterable[Text]], key: str) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for header, numeric in columns:
         table.add_column(plain(header), justify="right" if numeric else "left", overflow="fold")
     for row in rows:
-        table.add_row(*map(plain, row))
+        table.add_row(*row)
     console().print(plain(f"\n{title}", "bold"), table, *([plain(key, "dim")] if key else []))
 
 
@@ -54,18 +55,19 @@ def print_block(block: "document.Table | document.Finding") -> None:
         console().print(plain(f"{block.topic}: ") + headline + plain(f" {block.text}".rstrip()))
     elif len(block):
         columns = [(column.header, column.numeric) for column in block.columns]
-        _print_rows(block.title, columns, _aligned(block), block.footnote)
+        rows = zip(*(_cells(column, block.shown) for column in block.columns), strict=True)
+        _print_rows(block.title, columns, rows, block.footnote)
     else:
         console().print(plain(f"\n{block.title}: {block.empty}"))
 
 
-def _aligned(table: "document.Table") -> Iterable[Sequence[str]]:
-    """The rows, with a blank in place of a star where others in the column have one, so that digits line up."""
-    columns = []
-    for column in table.columns:
-        starred = column.numeric and any(column.tones)
-        columns.append([column.text(row) + " " * (starred and not column.tones[row]) for row in table.shown])
-    return zip(*columns, strict=True)
+def _cells(column: "document.Column", rows: range) -> list[Text]:
+    """Stars hang to the right of the digits. rich would strip their padding from a right-justified cell."""
+    if not (column.numeric and any(column.tones)):
+        return [plain(column.text(row)) for row in rows]
+    texts = [column.text(row) + " " * (not column.tones[row]) for row in rows]
+    width = max(map(len, [column.header, *texts]))
+    return [Text(text.rjust(width), justify="left") for text in texts]
 
 
 def print_run(run: "Run") -> None:

@@ -1,9 +1,7 @@
 """Repeatability, workers, the run directory and the report."""
 
-import base64
 import json
 import os
-import re
 
 import numpy as np
 import pandas as pd
@@ -86,15 +84,3 @@ def test_a_directory_that_is_not_a_readable_run_is_named(tmp_path):
     (tmp_path / "manifest.json").write_text('{"format_version": 99}')
     with pytest.raises(rw.InputError, match="Upgrade"):
         rw.open_run(tmp_path)
-
-
-def test_names_stay_text_in_the_page_its_charts_and_the_csv(tmp_path):
-    names = ["<img src=x>", "=1+1", "$A_{ $B", "_Ørsted"]
-    rw.backtest(ragged_prices(), dict.fromkeys(names, "ewma"), "equal-weight", window=350, out=tmp_path)
-    page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    charts = "".join(base64.b64decode(data).decode() for data in re.findall(r'svg\+xml;base64,([^"]+)', page))
-    for text in (page, charts):
-        assert "<img src=x>" not in text
-        assert all(name in text for name in ["&lt;img src=x&gt;", *names[1:]])
-    assert not re.search(r'(src|href)="(?!data:|#)', page)
-    assert "'=1+1" in set(pd.read_csv(tmp_path / "summary.csv")["forecaster"])

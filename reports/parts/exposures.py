@@ -14,12 +14,13 @@ _LARGEST = 5
 
 def blocks(findings: Findings) -> list[Block]:
     """A row per book, then its history, its holdings and its limits in folds."""
-    days = positions.concentration(findings)
+    days, limits = positions.concentration(findings), _limits(findings)
+    charts = [chart for strategy in findings.strategies for chart in history(findings, strategy, days)]
     return [
         _exposures(findings, days),
-        Fold("Exposure and concentration over time", [history(findings, each, days) for each in findings.strategies]),
+        Fold("Exposure and concentration over time", [Gallery("", charts)]),
         Fold("Largest holdings", [_holdings(findings)]),
-        Fold("Limits that bound", [_limits(findings)]),
+        Fold("Limits", [limits]) if len(limits) else limits,
     ]
 
 
@@ -48,19 +49,19 @@ def _exposures(findings: Findings, days: pd.DataFrame) -> Table:
     return Table("Exposures", [*book_columns(table), *shown], note)
 
 
-def history(findings: Findings, strategy: str, days: pd.DataFrame) -> Gallery:
+def history(findings: Findings, strategy: str, days: pd.DataFrame) -> list[Chart]:
     """The effective number of positions in `positions.concentration`, and gross and net exposure where they vary."""
     books, own = books_of(findings, strategy), days[days["strategy"] == strategy]
     held = {name: own[own["forecaster"] == name] for name in books}
     series = lines(findings, {name: (each["date"], each["effective"]) for name, each in held.items()})
-    charts = [Chart("Concentration", DATE, Axis("Effective number of positions", include=[0]), series)]
+    charts = [Chart(f"Concentration of {strategy}", DATE, Axis("Effective number of positions", include=[0]), series)]
     invested = {name: book[book["gross_exposure"] > 0] for name, book in books.items()}
     for side in ("gross", "net"):
         points = {name: (book["date"], book[f"{side}_exposure"]) for name, book in invested.items()}
         if any(values.max() - values.min() > 0.01 for _, values in points.values()):
             y = Axis(f"{side.capitalize()} exposure, % of NAV", "percent", include=[0])
-            charts.append(Chart(f"{side.capitalize()} exposure", DATE, y, lines(findings, points)))
-    return Gallery(f"Books of {strategy}", charts)
+            charts.append(Chart(f"{side.capitalize()} exposure of {strategy}", DATE, y, lines(findings, points)))
+    return charts
 
 
 def _holdings(findings: Findings) -> Table:
@@ -101,4 +102,4 @@ def _limits(findings: Findings) -> Table:
         ("Share", "share", ".0%"),
     )
     note = "A limit that binds at most decisions shapes the book more than the forecast does."
-    return Table("Limits", [*book_columns(table), *shown], note, empty="No limit bound at any decision.")
+    return Table("Limits that bound", [*book_columns(table), *shown], note, empty="No limit bound at any decision.")

@@ -38,10 +38,9 @@ def blocks(findings: Findings) -> list[Block]:
 
 
 def baseline(findings: Findings) -> str:
-    """The run's first simple model, or without one, the forecaster with the highest log loss."""
+    """The best of the run's simple models, or without one, the forecaster with the highest log loss."""
     scored, models = findings.standing["forecaster"].tolist(), findings.manifest["models"]["forecasters"]
-    simple = (name for kind in _SIMPLE for name, model in models.items() if model["class"] == kind and name in scored)
-    return next(simple, scored[-1])
+    return next((name for name in scored if name in models and models[name]["class"] in _SIMPLE), scored[-1])
 
 
 def losses(findings: Findings, *, brief: bool = False) -> Table:
@@ -102,8 +101,8 @@ def _errors(findings: Findings) -> Table:
         for error in ("rmse", "mae", "smape")
     ]
     note = (
-        f"Root mean squared, mean absolute and symmetric relative errors, per {findings.unit}, against what the horizon "
-        "realised. Lower is better. So short a horizon measures risk noisily, so prefer the losses above."
+        f"Root mean squared, mean absolute and symmetric relative errors, per {findings.unit}, against what followed. "
+        "Lower is better. One horizon is a noisy measure of risk, so prefer the losses above."
     )
     return Table("Forecast errors", [Column("Forecaster", table["forecaster"], "model"), *shown], note)
 

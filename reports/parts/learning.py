@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..charts import FAINT, INK, Axis, Chart, Series, Style
+from ..charts import INK, Axis, Chart, Series, Style
 from ..document import Block, Fold, Gallery, Table
 from ..findings import Findings
 from .common import columns
@@ -26,24 +26,21 @@ def blocks(findings: Findings) -> list[Block]:
 
 
 def loss_curves(findings: Findings) -> Gallery:
-    """For each model, the losses of its first training by epoch, for each member of its ensemble."""
+    """For each model, the two losses of its first training by epoch, with a line for each member of its ensemble."""
     curves, charts = findings.detail("loss_curves"), []
     for name, trainings in curves.groupby("forecaster", sort=False) if len(curves) else ():
-        origin, series = trainings["origin"].min(), []
+        origin, look = trainings["origin"].min(), Style(findings.styles[name].colour)
         first = trainings[trainings["origin"] == origin]
-        for _, curve in first.groupby("seed"):
-            series.append(Series("Training", curve["epoch"], curve["training_loss"], FAINT, width=2))
-            if curve["validation_loss"].notna().any():
-                look = Style(findings.styles[name].colour)
-                series.append(Series("Validation", curve["epoch"], curve["validation_loss"], look, width=2))
-        kept = first[first["kept"]]
-        loss = kept["validation_loss"].fillna(kept["training_loss"])
-        series.append(Series("Epoch kept", kept["epoch"], loss, INK, "points"))
         title = f"{name}: training 1 of {trainings['origin'].nunique()}, on {origin:%Y-%m-%d}"
-        charts.append(Chart(title, Axis("Epoch", "count"), Axis("The model's own loss"), series))
+        for loss in ("training_loss", "validation_loss"):
+            if first[loss].notna().any():
+                series = [Series("", each["epoch"], each[loss], look, width=2) for _, each in first.groupby("seed")]
+                kept = first[first["kept"]]
+                series.append(Series("Epoch kept", kept["epoch"], kept[loss], INK, "points"))
+                charts.append(Chart(title, Axis("Epoch", "count"), Axis(loss.replace("_", " ").capitalize()), series))
     note = (
-        "Epoch 0 is the network before training. A validation loss that does not fall from there means that nothing "
-        "learnt carried over to later days. The two losses cover different days, so compare their slopes."
+        "A validation loss that does not fall means that nothing learnt carried over to later days. "
+        "Each model has losses of its own, so compare slopes and not levels."
     )
     return Gallery("Loss curves", charts, note)
 

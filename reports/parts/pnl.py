@@ -5,7 +5,7 @@ from dataclasses import replace
 from ..charts import Axis, Chart
 from ..document import Block, Fold, Gallery, Paragraph
 from ..findings import Findings
-from ..scorecard import origin_axis, pnl_chart
+from ..scorecard import origin_axis, pnl_chart, rolling_breaches
 from .common import books_of, by_strategy, lines, rolling_window, span
 
 _MOST_OPEN = 4
@@ -49,7 +49,8 @@ def breach_count(findings: Findings, strategy: str) -> Chart:
     for name in books_of(findings, strategy):
         if (risk := findings.var_series.get((name, strategy, 1, 0.99))) is not None:
             risk = risk.dropna(subset="pnl")
-            counts[name] = (risk.index, (risk["pnl"] < -risk["var"]).rolling(window).sum())
+            line = rolling_breaches(name, risk.index, risk["pnl"] < -risk["var"], window, findings.styles[name])
+            counts[name] = (line.x, line.y)
     y = Axis(f"Breaches in the last {window} {findings.unit}s", "count", guide=0.01 * window, include=[0, 1])
     note = "The dashed line is the expected count."
     if window == _BASEL_DAYS:

@@ -10,7 +10,8 @@ from ..stats.performance import max_drawdown
 from ..stress import Stress, found_periods, periods
 from .common import book_columns, columns
 
-_FIELDS = "place period start end days benchmark forecaster strategy gain drawdown worst tested breaches".split()
+_ABOUT = ("place", "period", "start", "end", "days", "benchmark")
+_FIELDS = (*_ABOUT, "forecaster", "strategy", "gain", "drawdown", "worst", "tested", "breaches")
 
 
 def results(findings: Findings, own: Stress) -> pd.DataFrame:
@@ -73,8 +74,9 @@ def _overview(findings: Findings, table: pd.DataFrame) -> Table:
     )
     note = (
         f"Net returns over each period, and the breach rate of the 1-{findings.unit} 99% VaR over all books. Periods "
-        "picked for their losses breach more than 1% even when VaR is right. Named periods follow the US stock market, "
-        "and (part) marks one that the run covers in part. Add your own with --stress NAME=START:END."
+        "picked for their losses breach more than 1% even when VaR is right. The deepest fall and wildest month are "
+        "the benchmark's, named events follow the US stock market, and (part) marks one that the run covers in part. "
+        "Add your own with --stress NAME=START:END."
     )
     return Table("Stress periods", shown, note)
 

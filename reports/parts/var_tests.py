@@ -3,7 +3,7 @@
 from ...engine.var.names import DEFAULT_METHOD
 from ..document import Block, Column, Fold, Paragraph, Table
 from ..findings import Findings
-from ..scorecard import FAIL, scorecard
+from ..scorecard import DOUBTFUL, FAIL, scorecard
 from .common import book_columns, columns, span
 
 
@@ -16,7 +16,8 @@ def blocks(findings: Findings) -> list[Block]:
     cards: list[Block] = []
     for horizon in findings.horizons:
         tests = findings.scorecard[findings.scorecard["horizon"] == horizon]
-        cards.append(scorecard(f"{span(findings, horizon)} VaR", book_columns(tests), tests))
+        tests = tests.sort_values("verdict", key=lambda words: words.map({FAIL: 0, DOUBTFUL: 1}), kind="stable")
+        cards.append(scorecard(f"{span(findings, horizon)} VaR, any failures first", book_columns(tests), tests))
     if findings.verdicts["method"].nunique() > 1:
         cards.append(Fold("The VaR methods compared", [_methods(findings), _rates(findings)]))
     return [Paragraph(text), *cards]

@@ -8,8 +8,8 @@ from ..breach_log import rate_interval
 from ..charts import Axis, Chart, Series
 from ..document import Block, Column, Finding, Fold, Gallery, Table, Tone, counted, listed
 from ..findings import Findings
-from ..scorecard import DOUBTFUL, FAIL, SIGNIFICANCE, UNTESTED, verdict_column
-from ..standing import BEST, CLOSE, WORSE, forecast_standing, var_standing
+from ..scorecard import DOUBTFUL, FAIL, PASS, SIGNIFICANCE, UNTESTED, verdict_column
+from ..standing import BEST, CLOSE, WORSE, ZONES, forecast_standing, var_standing
 from .common import joined, span
 
 # The model confidence set is somewhat too eager, so p-values from here to 5% are called borderline.
@@ -30,12 +30,20 @@ def blocks(findings: Findings) -> list[Block]:
 
 def conclusions(findings: Findings) -> list[Finding]:
     """Which forecaster to trust, which VaRs fail, whether returns differ, and what weakens all of that."""
-    var = var_standing(findings.scorecard, "forecaster")
+    var = _var_by_horizon(findings)
     found = (_trust(findings, var), _var(findings, var), _methods(findings), _returns(findings), _cautions(findings))
     return [each for each in found if each is not None]
 
 
-def _trust(findings: Findings, var: pd.DataFrame) -> Finding:
+def _var_by_horizon(findings: Findings) -> dict[str, pd.DataFrame]:
+    """The forecasters' `var_standing` under each horizon's name, such as "10-day"."""
+    tests = findings.scorecard
+    return {
+        span(findings, days): var_standing(tests[tests["horizon"] == days], "forecaster") for days in findings.horizons
+    }
+
+
+def _trust(findings: Findings, var: dict[str, pd.DataFrame]) -> Finding:
     topic, table = "Which forecaster", findings.standing.dropna(subset="log_loss")
     if table.empty:
         text = "No origin has a finished horizon and a forecast from every model."
@@ -57,57 +65,64 @@ def _trust(findings: Findings, var: pd.DataFrame) -> Finding:
     if close:
         headline = f"{best} forecast risk best, but the data cannot tell it apart from {listed(close)}."
     else:
-        headline = f"{best} forecast risk best." if faults else f"Trust {best}: it forecast risk best."
+        headline = f"{'Prefer' if faults else 'Trust'} {best}: it forecast risk significantly better than the rest."
     outside = table[table["forecaster"].isin(worse)]
     borderline = outside.loc[outside["log_loss_p_mcs"] >= _BORDERLINE, "forecaster"]
     by_variance = outside.loc[outside["qlike_p_mcs"] >= SIGNIFICANCE, "forecaster"]
     text = joined(
         [
-            f"Significantly worse: {listed(worse)}." if worse else "",
-            f"That is borderline for {listed(borderline, 3)}." if len(borderline) else "",
+            f"Significantly worse: {listed(worse)}." if worse and close else "",
+            f"The case against {listed(borderline, 3)} is borderline." if len(borderline) else "",
             f"On variances alone, {listed(by_variance, 3)} cannot be ruled out." if len(by_variance) else "",
-            f"Take care with {best}: {' and '.join(faults)}." if faults else "",
+            f"But take care: for {best}, {listed(faults)}." if faults else "",
         ]
     )
     return Finding(topic, headline, text, "warn" if faults else "" if close else "good")
 
 
-def _faults(findings: Findings, var: pd.DataFrame, name: str) -> list[str]:
+def _faults(findings: Findings, var: dict[str, pd.DataFrame], name: str) -> list[str]:
     failures = findings.tables["failures"]
     own = ((failures["forecaster"] == name) & failures["strategy"].isna()).sum()
-    return [
-        *(["its VaR fails"] if var["verdict"].get(name) == FAIL else []),
-        *([f"a fallback stood in for it {counted(own, 'time')}"] if own else []),
-    ]
+    failed = [f"the {horizon} VaR fails" for horizon, each in var.items() if each["verdict"].get(name) == FAIL]
+    return failed + [f"a fallback stood in {counted(own, 'time')}"] * bool(own)
 
 
-def _var(findings: Findings, var: pd.DataFrame) -> Finding:
+def _var(findings: Findings, var: dict[str, pd.DataFrame]) -> Finding:
     topic, tests = "Does VaR hold", findings.scorecard
     if not tests["observations"].sum():
         return Finding(topic, "No VaR could be tested.", "No book was held over a finished horizon.", "warn")
-    failing, doubtful = (var[var["verdict"] == word] for word in (FAIL, DOUBTFUL))
-    tone: Tone = "bad" if len(failing) else "warn"
-    if len(failing):
-        headline = f"The {DEFAULT_METHOD} VaR fails for {listed(failing.index)}."
-    elif len(doubtful):
-        headline = f"The {DEFAULT_METHOD} VaR does not clearly fail for any forecaster."
-    elif (var["verdict"] == UNTESTED).all():
-        headline = "The run is too short to pass any VaR."
+    outcomes = {horizon: _outcome(standing) for horizon, standing in var.items()}
+    if len(set(outcomes.values())) == 1 < len(outcomes):
+        headline = f"At both horizons, VaR {next(iter(outcomes.values()))}."
     else:
-        headline, tone = f"The {DEFAULT_METHOD} VaR passes{' for every forecaster' * (len(var) > 1)}.", "good"
-    failed = var["failed"].sum()
-    zones = tests["zone"].value_counts()
-    lights = listed(f"{zones[zone]} {zone}" for zone in ("red", "yellow", "green") if zone in zones)
-    text = joined(
-        [
-            f"The commonest fault: {failing['reason'].mode().iloc[0]}." if len(failing) else "",
-            f"{failed or 'None'} of its {len(tests):,} series (by book, horizon and level) "
-            f"{'fails' if failed < 2 else 'fail'}; luck alone fails up to 1 in 20.",
-            f"Those of {listed(doubtful.index)} could be luck." if len(doubtful) else "",
-            f"Basel lights: {lights}." if lights else "",
-        ]
+        headline = " ".join(f"The {horizon} VaR {outcome}." for horizon, outcome in outcomes.items())
+    failed, zones = (tests["verdict"] == FAIL).sum(), tests["zone"].value_counts()
+    lights = listed(f"{zones[zone]} {zone}" for zone in reversed(ZONES) if zone in zones)
+    text = (
+        f"Of the {len(tests):,} series of the default, {DEFAULT_METHOD} VaR (by book, horizon and level), "
+        f"{failed or 'none'} {'fails' if failed < 2 else 'fail'}; luck alone fails up to 1 in 20."
     )
-    return Finding(topic, headline, text, tone)
+    words = {word for standing in var.values() for word in standing["verdict"]}
+    tone: Tone = (
+        "bad" if FAIL in words else "good" if words == {PASS} and UNTESTED not in set(tests["verdict"]) else "warn"
+    )
+    return Finding(topic, headline, joined([text, f"Basel lights: {lights}." if lights else ""]), tone)
+
+
+def _outcome(standing: pd.DataFrame) -> str:
+    """How one horizon's VaR did, to follow "The VaR"."""
+    failing, doubtful, untested = (standing[standing["verdict"] == word] for word in (FAIL, DOUBTFUL, UNTESTED))
+    if len(failing):
+        return f"fails for {listed(failing.index)}: {listed(failing['reason'].unique())}"
+    if len(doubtful):
+        return f"is doubtful for {listed(doubtful.index)}, which may be luck"
+    if len(untested) == len(standing):
+        return "has too short a record to pass"
+    if len(untested):
+        return f"passes, but the record of {listed(untested.index)} is too short"
+    if (2 * standing["short"] >= standing["series"]).all():
+        return "passes at 95%, but its record is too short at 99%"
+    return "passes" + " for every forecaster" * (len(standing) > 1)
 
 
 def _methods(findings: Findings) -> Finding | None:
@@ -116,12 +131,17 @@ def _methods(findings: Findings) -> Finding | None:
         return None
     methods = methods.sort_values("failed", ascending=False, kind="stable")
     failing = methods.index[methods["verdict"] == FAIL]
-    counts = ", ".join(f"{row.Index} {row.failed} of {row.series}" for row in methods.itertuples())
+    counts = ", ".join(f"{row.Index} {row.failed}" for row in methods.itertuples())
     if len(failing) == len(methods) > 1:
         headline = "Every other method fails for some book."
     else:
-        headline = f"These fail for some book: {listed(failing, 6)}." if len(failing) else "No other clearly fails."
-    return Finding("Other VaR methods", headline, f"Series that fail: {counts}.", "bad" if len(failing) else "")
+        headline = f"Failing for some book: {listed(failing, 6)}." if len(failing) else "No other clearly fails."
+    return Finding(
+        "Other VaR methods",
+        headline,
+        f"Failed series, out of {methods['series'].max():,} each: {counts}.",
+        "bad" if len(failing) else "",
+    )
 
 
 def _returns(findings: Findings) -> Finding:
@@ -155,15 +175,13 @@ def _returns(findings: Findings) -> Finding:
 def _cautions(findings: Findings) -> Finding:
     failures, events = findings.tables["failures"], findings.tables["data_events"]
     ruined, kept = int(findings.tables["summary"]["ruined"].sum()), int((events["action"] == "kept").sum())
-    faults = [
-        *(
-            [f"{counted(len(failures), 'step')} failed ({listed(failures['forecaster'].unique(), 3)})"]
-            * bool(len(failures))
-        ),
-        *([f"{counted(ruined, 'book')} went bust"] * bool(ruined)),
-        *([f"{counted(len(events) - kept, 'return')} in the data had to be repaired"] * (len(events) > kept)),
-        *([f"{counted(kept, 'suspect move')} stayed in"] * bool(kept)),
-    ]
+    counts = {
+        f"{counted(len(failures), 'step')} failed ({listed(failures['forecaster'].unique(), 3)})": len(failures),
+        f"{counted(ruined, 'book')} went bust": ruined,
+        f"{counted(len(events) - kept, 'return')} had to be repaired": len(events) - kept,
+        f"the data holds {counted(kept, 'suspect move')}": kept,
+    }
+    faults = listed(text for text, count in counts.items() if count)
     tests = findings.scorecard
     origins = max(tests.loc[tests["horizon"] == findings.horizon, "observations"], default=0)
     weak = 0.01 * origins / ((findings.horizon + 1) / 2) < _ENOUGH_BREACHES
@@ -173,7 +191,7 @@ def _cautions(findings: Findings) -> Finding:
         if weak
         else "A pass means that no fault was found, not that there is none."
     )
-    headline = f"{listed(faults)}." if faults else "No fit failed and no data was repaired."
+    headline = f"{faults[0].upper()}{faults[1:]}." if faults else "No fit failed and no data was repaired."
     text = joined([power, "Part 8 of the report has the assumptions and the notes on the data."])
     return Finding("Cautions", headline, text, "warn" if faults or weak else "")
 
@@ -189,9 +207,10 @@ def _forecasters(findings: Findings) -> Table:
     columns = [
         Column("Forecaster", names, "model"),
         Column("Risk forecasts", words, "text", [tones.get(word, "") for word in words]),
-        verdict_column("VaR", var["verdict"]),
-        Column("Series failed", var["failed"], ",.0f"),
-        Column("Series tested", var["series"], ",.0f"),
+        *(
+            verdict_column(f"{horizon} VaR", standing["verdict"].reindex(names))
+            for horizon, standing in _var_by_horizon(findings).items()
+        ),
         *(
             Column(f"{span(findings, days)} 99% breach rate", [rates.get((days, name)) for name in names], ".2%")
             for days in findings.horizons
@@ -202,8 +221,8 @@ def _forecasters(findings: Findings) -> Table:
     ]
     note = (
         "Worse means outside the 95% model confidence set of the log loss (part 5). A forecaster's VaR fails when a "
-        "test rejects after allowing for all of its tests, and is doubtful when a series fails only on its own "
-        "(part 2). Breach rates pool its books and should be 1%."
+        "test rejects after allowing for all its tests at that horizon, and is doubtful when a series fails only "
+        "on its own (part 2). Breach rates pool its books and should be 1%."
     )
     return Table("Forecasters, best forecasts of risk first", columns, note)
 

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
@@ -15,7 +16,9 @@ from ..document import Column, Document, Table, printable
 from . import svg
 from .tones import TINTS, TONES
 
-_LONG = 30
+_SHORT = 16
+# Where a longer name may break: after the punctuation of "dcc:target=linear" or a space.
+_JOINTS = re.compile(r"(?<=[:,+ ])(?=.)")
 
 
 def render(document: Document) -> bytes:
@@ -53,10 +56,12 @@ def _rows(table: Table, styles: Mapping[str, Style]) -> Markup:
 
 def _cell(column: Column, row: int, styles: Mapping[str, Style]) -> str:
     """`data-v` holds a number in full, to sort by. It is empty for a missing value, which sorts last."""
-    value, text = column.values[row], str(escape(column.text(row)))
+    value, shown = column.values[row], column.text(row)
     order = ' data-v=""' if pd.isna(value) else f' data-v="{value:.9g}"' if column.numeric else ""
+    kind, text = "n" if column.numeric else column.form, str(escape(shown))
+    if kind in ("text", "model") and len(shown) > _SHORT and (parts := _JOINTS.split(shown))[1:]:
+        kind, text = f"{kind} wraps", "<wbr>".join(map(escape, parts))
     if column.form == "model" and value in styles:
         text = f"{svg.key(styles[value], 'points')}{text}"
-    kind = "n" if column.numeric else "long" if column.form != "prose" and len(str(value)) > _LONG else column.form
     classes = f"{kind} {column.tones[row]}".strip()
     return f'<td class="{classes}"{order}>{text}</td>'

@@ -14,8 +14,8 @@ function sortBy(header) {
   body.append(...rows);
 }
 
-function highlight(figure, name) {
-  for (const series of figure.querySelectorAll("g[data-name]")) {
+function highlight(charts, name) {
+  for (const series of charts.querySelectorAll("g[data-name]")) {
     series.classList.toggle("dim", name !== null && series.dataset.name !== name);
   }
 }
@@ -23,9 +23,16 @@ function highlight(figure, name) {
 for (const header of document.querySelectorAll("th")) header.addEventListener("click", () => sortBy(header));
 
 for (const entry of document.querySelectorAll(".legend li")) {
-  entry.addEventListener("mouseenter", () => highlight(entry.closest("figure"), entry.dataset.name));
-  entry.addEventListener("mouseleave", () => highlight(entry.closest("figure"), null));
+  entry.addEventListener("mouseenter", () => highlight(entry.parentNode.parentNode, entry.dataset.name));
+  entry.addEventListener("mouseleave", () => highlight(entry.parentNode.parentNode, null));
 }
+
+const hints = new ResizeObserver((boxes) => {
+  for (const { target: box } of boxes) {
+    box.nextElementSibling.hidden = box.scrollWidth <= box.clientWidth + 1 && box.scrollHeight <= box.clientHeight + 1;
+  }
+});
+for (const box of document.querySelectorAll(".scroll")) hints.observe(box);
 
 // In a notebook's frame, a link to a part would otherwise load the notebook's own address.
 for (const link of document.querySelectorAll("nav a")) {

@@ -30,11 +30,11 @@ from .figure import figure
 from .pdf_text import BOLD, FONT, INK, RULE, SOFT, WASH, markup, paragraph, register_fonts, style, width_of
 from .tones import TINTS, TONES
 
-_PAGE, _MARGIN = landscape(A4), 40
+_PAGE, _MARGIN = landscape(A4), 30
 # A frame pads its content by 6 points on each side.
 _WIDTH = _PAGE[0] - 2 * _MARGIN - 12
 _CELL_SIZE, _CELL_PADDING, _LONGEST_CELL = 7, 3, 600
-_CHART_HEIGHT, _DPI = 2.75, 160
+_CHART_HEIGHT, _DPI = 2.1, 170
 _SYMBOLS = {"o": "●", "s": "■", "^": "▲", "D": "◆", "v": "▼", "x": "✕"}
 _BODY = style(8.5, spaceAfter=4)
 _NOTE = style(7, colour=SOFT, spaceBefore=3, spaceAfter=4)
@@ -61,7 +61,7 @@ def render(document: Document) -> bytes:
     story = [paragraph(document.title, style(17, BOLD)), paragraph(document.subtitle, style(8.5, colour=SOFT))]
     for number, section in enumerate(document.sections, start=1):
         title = printable(f"{number} {section.title}")
-        story += [CondPageBreak(300), _Bookmark(title), paragraph(title, _SECTION)]
+        story += [CondPageBreak(255), _Bookmark(title), paragraph(title, _SECTION)]
         story.append(platypus.HRFlowable(width="100%", color=INK, spaceAfter=5))
         for block in unfolded(section.blocks):
             story += _flowables(block, document.styles)
@@ -69,7 +69,7 @@ def render(document: Document) -> bytes:
     def footer(canvas: Any, page: Any) -> None:
         canvas.setFont(FONT, 7)
         canvas.setFillColor(SOFT)
-        canvas.drawRightString(_PAGE[0] - _MARGIN - 6, 22, f"Page {page.page}")
+        canvas.drawRightString(_PAGE[0] - _MARGIN - 6, 18, f"Page {page.page}")
 
     content = io.BytesIO()
     margins = dict.fromkeys(("leftMargin", "rightMargin", "topMargin", "bottomMargin"), _MARGIN)
@@ -101,7 +101,7 @@ def _flowables(block: Block, styles: Mapping[str, Style]) -> Iterator[Flowable]:
             yield from _gallery(block)
         case Fold():
             drawn = any(isinstance(first, Chart | Gallery) for first in block.blocks[:1])
-            yield from (CondPageBreak(290 if drawn else 125), paragraph(block.title, _FOLD))
+            yield from (CondPageBreak(225 if drawn else 125), paragraph(block.title, _FOLD))
 
 
 def _finding(finding: Finding) -> Flowable:
@@ -121,7 +121,7 @@ def _gallery(gallery: Gallery) -> Iterator[Flowable]:
     heading = [paragraph(gallery.title, _HEADING), paragraph(gallery.note, _NOTE)]
     for first in range(0, count, max(columns, 1)):
         row = gallery.charts[first : first + columns]
-        notes = [paragraph(chart.note, _NOTE) for chart in row if chart.note]
+        notes = [paragraph(f"{chart.title}: {chart.note}", _NOTE) for chart in row if chart.note]
         yield platypus.KeepTogether([*([] if first else heading), _image(row, columns), *notes])
 
 

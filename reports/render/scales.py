@@ -12,7 +12,7 @@ from ...engine.arrays import Floats
 from ..charts import Axis, Chart, numbers, shortened
 
 _MOST_TICKS = 6
-_NAME_LENGTH = 22
+_NAME_LENGTH = 26
 # The unit, how many of it lie between ticks, and the label.
 _DATE_STEPS = (
     *(("D", days, "%d %b %Y") for days in (1, 2, 4, 7, 14)),
@@ -50,7 +50,8 @@ def _scale(axis: Axis, parts: list[ArrayLike]) -> Scale:
     if axis.names:
         names = [(float(at), shortened(name, _NAME_LENGTH)) for at, name in enumerate(axis.names)]
         return Scale(len(names) - 0.5, -0.5, names)
-    values = np.concatenate([numbers(part) for part in (*parts, axis.include, [axis.guide])])
+    guide = np.nan if axis.guide is None else axis.guide
+    values = np.concatenate([numbers(part) for part in (*parts, axis.include, guide)])
     values = values[np.isfinite(values) & ((values > 0) | (not axis.log))]
     low, high = (float(values.min()), float(values.max())) if len(values) else (1.0, 1.0)
     if axis.kind == "date":

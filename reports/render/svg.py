@@ -101,7 +101,7 @@ def _extremes(values: Floats) -> Ints:
 
 def _marks(chart: Chart, series: Series, x: Scale, y: Scale) -> str:
     across, down, parts = x.share(series.x), 1 - y.share(series.y), []
-    spans = []
+    spans: list[tuple[float, ...]] = []
     if series.x_interval:
         spans += zip(x.share(series.x_interval[0]), down, x.share(series.x_interval[1]), down, strict=True)
     if series.y_interval:
