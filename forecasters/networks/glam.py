@@ -140,7 +140,8 @@ class HeterogeneousEncoder(nn.Module):
         slots, count = edges.slots, len(edges.slots.target)
         holds = edges.holds[-len(h) :].T
         queries = self.query(h.transpose(0, 1)).index_select(0, slots.target)
-        queries = (queries @ self.inner.index_select(0, 1 + slots.relation).mT).transpose(0, 1)
+        by_relation = zip(queries.split([0, *slots.counts]), self.inner.unbind(), strict=False)
+        queries = torch.cat([rows @ inner.T for rows, inner in by_relation]).transpose(0, 1)
         scores = edge_products(queries, self.key(h), edges.source, slots.of_edge).float() / math.sqrt(h.shape[-1])
         scores = scores + edges.weight.clamp(1e-30, 1e30).log()[:, None]
         weights = edge_softmax(scores.masked_fill(~holds, _EXCLUDED), slots.of_edge, count) * holds

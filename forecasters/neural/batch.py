@@ -101,11 +101,15 @@ class FlatEdges(NamedTuple):
 
 
 class Slots(NamedTuple):
-    """The distinct (target, relation) pairs of some edges, and which of them each edge belongs to."""
+    """The distinct (target, relation) pairs of some edges, and which of them each edge belongs to.
+
+    They are sorted by relation, and `counts` says how many each relation has, up to the last that has any.
+    """
 
     target: Tensor
     relation: Tensor
     of_edge: Tensor
+    counts: list[int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +132,8 @@ class Edges:
     def slots(self) -> Slots:
         """The sets that a softmax within each relation runs over."""
         keys, slot = (self.relation * self.size + self.target).unique(return_inverse=True)
-        return Slots(keys % self.size, keys // self.size, slot)
+        relation = keys // self.size
+        return Slots(keys % self.size, relation, slot, torch.bincount(relation).tolist())
 
     def flat(self, days: int | None = None) -> FlatEdges:
         """The edges that hold on each of the last `days` days, by default all, for a torch-geometric layer."""
