@@ -32,7 +32,7 @@ MODELS = (
     "msin:names=false,keywords=false,activity=0",
 )
 #: Only for one company at a time. The aliases are the names in COMPANIES.
-SINGLE_MODELS = ("msin:aliases=...", "msin:literal=true")
+ALIASED = "msin:aliases=..."
 COMPANIES = {
     "AAPL": "Apple",
     "AMZN": "Amazon",
@@ -92,7 +92,7 @@ def one_by_one(spec: str, news: pd.DataFrame, period: tuple[str, str]) -> pd.Dat
     prices, scores = pd.read_parquet(data_file("stocknet/prices.parquet")), {}
     for asset in COMPANIES:
         market = rw.load_market(prices[prices["ticker"] == asset], news[["timestamp", "text"]])
-        model = MSIN(aliases={asset: COMPANIES[asset]}) if spec == SINGLE_MODELS[0] else spec
+        model = MSIN(aliases={asset: COMPANIES[asset]}) if spec == ALIASED else spec
         ranked = rw.relevant_news(market, model, asset, *period)
         scores[asset] = news_precision_recall(ranked, news.loc[news["ticker"] == asset, "text"])
     return pd.concat(scores, names=["asset"])
@@ -138,7 +138,7 @@ def main() -> None:
     for table in given.tables:
         title, news, rows = titles[table], tweets(cashtags=table == "in"), []
         source = thinned(news) if table == "single" else rw.load_market(data_file("stocknet/prices.parquet"), news)
-        for spec in given.model or MODELS + SINGLE_MODELS * (table == "single"):
+        for spec in given.model or MODELS + (ALIASED,) * (table == "single"):
             began = time.process_time()
             scores = (one_by_one if table == "single" else whole_market)(spec, source, PERIODS[given.period])
             rows.append(summary(spec, scores, time.process_time() - began))

@@ -1,7 +1,8 @@
 """An offline entity linker: cashtags, the user's aliases, and a pretrained name recogniser."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -127,6 +128,22 @@ class Recogniser(SentenceEncoder):
         return spans.reshape(len(texts), -1)
 
 
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Without the progress bar and the report that transformers prints as it loads a model."""
+    from transformers.utils import logging
+
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()
+
+
 @lru_cache(maxsize=1)
 def _pipeline(folder: Path, identity: Path) -> Any:
     """The model, loaded once a process for each `identity`. It runs no code from the folder and reads no pickle."""
@@ -135,7 +152,7 @@ def _pipeline(folder: Path, identity: Path) -> Any:
 
     local: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
     try:
-        with torch.random.fork_rng(devices=[]):
+        with torch.random.fork_rng(devices=[]), _quietly():
             model, loading = AutoModelForTokenClassification.from_pretrained(
                 folder, use_safetensors=True, output_loading_info=True, **local
             )
