@@ -67,10 +67,12 @@ class Desk:
         if not book.ruined:
             self._fill(day)
             if self._decides[day - clock.origins.start]:
+                clock.journal.strategy = self.name
                 try:
                     self._decide(day, forecast, benchmark)
                 except Exception as error:
-                    clock.journal.failure("strategy", error, self.name)
+                    clock.journal.failure("strategy", error)
+                clock.journal.strategy = None
                 self._fill(day)
         book.close()
         if book.ruined:

@@ -130,7 +130,7 @@ def planted_market(
         pd.DataFrame(clusters, dates, assets),
         companies,
     )
-    return replace(market, notes=(note, *market.notes)), truth
+    return replace(market, notes=(note,)), truth
 
 
 def _companies(size: int) -> pd.DataFrame:

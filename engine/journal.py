@@ -26,6 +26,8 @@ class Journal:
         #: Where a long fit can leave checkpoints, to carry on from if the run is interrupted.
         self.stash = stash or Stash()
         self.date: pd.Timestamp = pd.NaT
+        #: The strategy that is deciding, if one is. A failure then concerns it alone.
+        self.strategy: str | None = None
         self.failures: list[Failure] = []
         self.notes: list[str] = []
         self.tables: defaultdict[str, list[pd.DataFrame]] = defaultdict(list)
@@ -36,7 +38,7 @@ class Journal:
             raise cause
         if isinstance(cause, BaseException) and not isinstance(cause, InputError | ModelError):
             cause = f"{type(cause).__name__}: {cause}"
-        self.failures.append(Failure(self.date, strategy, kind, str(cause)))
+        self.failures.append(Failure(self.date, strategy or self.strategy, kind, str(cause)))
 
     def note(self, text: str) -> None:
         """Tell the reader of the report something about this model. Repeats are dropped."""

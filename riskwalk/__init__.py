@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from . import plots as plots
     from .auditing.checks import audit as audit
     from .backtesting import backtest as backtest
     from .engine.contracts import Forecaster as Forecaster
@@ -21,12 +22,15 @@ if TYPE_CHECKING:
     from .engine.loading.load import load_market as load_market
     from .engine.market import Market as Market
     from .explaining import relevant_news as relevant_news
+    from .inspecting import inspect as inspect
+    from .reports.external import validate as validate
     from .reports.stats.news_ranking import news_precision_recall as news_precision_recall
     from .reports.validation import VarValidation as VarValidation
     from .reports.validation import validate_var as validate_var
     from .run import Run as Run
     from .run import open_run as open_run
     from .strategies.overlay import Overlay as Overlay
+    from .today import risk as risk
     from .walking import FailureWarning as FailureWarning
     from .walking import walk as walk
 
@@ -55,6 +59,9 @@ _MODULES = {
     "open_run": "run",
     "relevant_news": "explaining",
     "validate_var": "reports.validation",
+    "risk": "today",
+    "validate": "reports.external",
+    "inspect": "inspecting",
     "walk": "walking",
 }
 __all__ = list(_MODULES)
@@ -63,6 +70,8 @@ __all__ = list(_MODULES)
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
+    if name == "plots":
+        return import_module(".plots", __name__)
     if name not in _MODULES:
         raise AttributeError(f"module 'riskwalk' has no attribute '{name}'")
     return getattr(import_module(f".{_MODULES[name]}", __name__), name)

@@ -1,7 +1,7 @@
 """The built-in models: name -> (module:Class within its folder, one line for `riskwalk models`)."""
 
 FORECASTERS = {
-    "blend": ("blend.model:Blend", "A pooled variance regression with cleaned, mixed correlations"),
+    "blend": ("blend.model:Blend", "The default: pooled variance regressions with cleaned correlations"),
     "dcc": ("dcc.model:DCC", "GARCH variances with dynamic conditional correlation"),
     "sample": ("sample:Sample", "Mean and covariance of the window"),
     "ewma": ("ewma:EWMA", "Exponentially weighted mean and covariance"),

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .commands import audit, models, news, report, run
+from .commands import audit, inspect, models, news, report, risk, run
 from .engine.errors import InputError
 
 app = typer.Typer(
@@ -36,6 +36,9 @@ def _options(
 app.command()(run.demo)
 app.command()(run.run)
 app.command()(report.report)
+app.command()(risk.risk)
+app.command()(risk.validate)
+app.command()(inspect.inspect)
 app.command("news")(news.explain_news)
 app.command()(audit.audit)
 app.command()(models.models)

@@ -13,7 +13,7 @@ from .engine.loading.load import load_market
 
 _DATA_KEYS = tuple(inspect.signature(load_market).parameters)
 _RUN_KEYS = tuple(key for key in inspect.signature(backtest).parameters if key != "market")
-_PATH_KEYS = ("prices", "news", "relations", "groups", "out")
+_PATH_KEYS = ("prices", "news", "relations", "groups", "membership", "delistings", "corrections", "out")
 _MAYBE_PATH_KEYS = ("spread_bps", "borrow_bps", "risk_free", "benchmark")
 _MODEL_KEYS = ("forecasters", "strategies", "partner")
 

@@ -35,7 +35,7 @@ def command(tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/quick-start.md", "docs/plugins.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/quick-start.md", "docs/plugins.md", "docs/risk.md"])
 def test_python_snippets_run(name, command, capsys):
     scope = {"__name__": "__main__"}
     for block in blocks(ROOT / name, "python"):

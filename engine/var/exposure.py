@@ -51,4 +51,9 @@ def unmodelled(weights: Floats, columns: Ints, past: Floats) -> Floats:
     outside = np.abs(weights)
     outside[columns] = 0
     rows = np.flatnonzero(outside.any(axis=1))
-    return np.sqrt((past[-_TRAILING_DAYS:, rows] ** 2).mean(axis=0)) @ outside[rows]
+    return trailing_volatility(past, rows) @ outside[rows]
+
+
+def trailing_volatility(past: Floats, columns: Ints) -> Floats:
+    """The root mean square of the last 63 returns of those `columns`."""
+    return np.sqrt((past[-_TRAILING_DAYS:, columns] ** 2).mean(axis=0))

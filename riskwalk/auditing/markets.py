@@ -1,6 +1,6 @@
 """The same market with another future, or with its columns in another order."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,16 +8,7 @@ import pandas as pd
 
 from ..engine.arrays import frozen
 from ..engine.market import Market
-
-
-def _panels(market: Market) -> dict[str, np.ndarray]:
-    """Every dates x assets array that the market holds directly."""
-    parts = {field.name: getattr(market, field.name) for field in fields(market)}
-    return {
-        name: part
-        for name, part in parts.items()
-        if getattr(part, "shape", None) == market.values.shape and isinstance(part, np.ndarray)
-    }
+from ..engine.subset import take_assets
 
 
 def with_another_future(market: Market, cut: pd.Timestamp, rng: np.random.Generator) -> Market:
@@ -46,10 +37,4 @@ def reordered(market: Market, rng: np.random.Generator) -> Market:
     """Every asset in a new place. `load_market` sorts them by name, so this is what other tickers would do."""
     cycle, order = rng.permutation(len(market.assets)), np.zeros(len(market.assets), int)
     order[cycle] = np.roll(cycle, 1)
-    changes: dict[str, Any] = {name: frozen(panel.take(order, 1)) for name, panel in _panels(market).items()}
-    if market.groups is not None:
-        changes["groups"] = market.groups[order]
-    if market.news is not None:
-        changes["news"] = replace(market.news, tag_column=np.argsort(order)[market.news.tag_column])
-    bars = {name: frozen(panel.take(order, 1)) for name, panel in market.bars.items()}
-    return replace(market, assets=frozen(market.assets[order]), bars=bars, **changes)
+    return take_assets(market, order)

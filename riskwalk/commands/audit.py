@@ -8,15 +8,11 @@ import typer
 from . import flags
 
 
+@flags.with_data
 def audit(
     context: typer.Context,
     plugin: Annotated[str, typer.Argument(metavar="MODEL", help="A forecaster or strategy, such as file.py:Class.")],
     prices: Annotated[Path | None, typer.Argument(help="A price file. Default: a generated market.")] = None,
-    news: flags.NewsFile = None,
-    relations: flags.Relations = None,
-    groups: flags.Groups = None,
-    kind: flags.Kind = None,
-    dayfirst: flags.DayFirst = None,
     horizon: flags.Horizon = None,
     window: Annotated[int | None, flags.flag("Timing", "The most days that a fit uses. Default: 250.")] = None,
     refit_every: flags.RefitEvery = None,
@@ -28,6 +24,6 @@ def audit(
     from ..terminal import console, plain
 
     market = None if prices is None else flags.market_from(context.params)
-    found = audit(plugin, market, **flags.given(context.params, "horizon", "window", "refit_every", "origins", "seed"))
+    found = audit(market=market, **flags.given_for(audit, context.params))
     console().print(plain(found))
     raise typer.Exit(0 if found.passed else 1)

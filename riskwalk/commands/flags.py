@@ -1,5 +1,9 @@
 """Options that several commands share."""
 
+from collections.abc import Callable, Iterator
+from functools import wraps
+from inspect import Parameter, signature
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,15 +40,52 @@ Start = Annotated[str | None, flag("Timing", "The first origin, as YYYY-MM-DD. D
 End = Annotated[str | None, flag("Timing", "The last origin. Default: the last date.")]
 
 
-def given(values: dict[str, Any], *names: str) -> dict[str, Any]:
-    """Those of `names` that the user gave, out of a command's parameters."""
-    return {name: values[name] for name in names if values.get(name) is not None}
+_DATA = {
+    "news": NewsFile,
+    "relations": Relations,
+    "groups": Groups,
+    "membership": Membership,
+    "delistings": Delistings,
+    "corrections": Corrections,
+    "clean": Clean,
+    "kind": Kind,
+    "percent": Percent,
+    "decimal": Decimal,
+    "encoding": Encoding,
+    "dayfirst": DayFirst,
+    "close": Close,
+    "timezone": Zone,
+    "news_timezone": NewsZone,
+}
+
+
+def with_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Give `command` the flags of `load_market` that it does not declare. `market_from` reads them."""
+    own = signature(command)
+
+    @wraps(command)
+    def wrapped(**values: object) -> None:
+        command(**{name: values[name] for name in own.parameters})
+
+    added = {name: kind for name, kind in _DATA.items() if name not in own.parameters}
+    extra = [Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind) for name, kind in added.items()]
+    wrapped.__signature__ = own.replace(parameters=[*own.parameters.values(), *extra])  # type: ignore[attr-defined]
+    wrapped.__annotations__ = command.__annotations__ | added
+    return wrapped
+
+
+def given_for(function: Callable[..., object], values: dict[str, Any]) -> dict[str, Any]:
+    """Those of a command's parameters that the user gave and that `function` takes."""
+    return {name: values[name] for name in signature(function).parameters if values.get(name) not in (None, ())}
 
 
 def market_from(values: dict[str, Any]) -> Any:
-    """The Market that a command's parameters describe. They are named as those of `load_market`."""
-    from inspect import signature
-
+    """The Market that a command's parameters describe."""
     from ..engine.loading.load import load_market
 
-    return load_market(**given(values, *signature(load_market).parameters))
+    return load_market(**given_for(load_market, values))
+
+
+def numbered(stem: str, suffix: str = "") -> Iterator[Path]:
+    """stem, stem-2, stem-3 and so on."""
+    return (Path(f"{stem}{'' if number == 1 else f'-{number}'}{suffix}") for number in count(1))

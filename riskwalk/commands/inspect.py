@@ -19,26 +19,12 @@ _ASSETS |= {"volatility": ".1%", "worst": "+.1%", "best": "+.1%", "member": ".0%
 _EVENTS = {"date": _DAY, "asset": "", "kind": "", "evidence": "", "return_read": "+.1%", "return_used": "+.1%"}
 
 
+@flags.with_data
 def inspect(
     context: typer.Context,
     source: Annotated[
         Path, typer.Argument(metavar="PRICES|CONFIG.toml", help="A price file, a folder, a pattern or a config.")
     ],
-    news: flags.NewsFile = None,
-    relations: flags.Relations = None,
-    groups: flags.Groups = None,
-    membership: flags.Membership = None,
-    delistings: flags.Delistings = None,
-    corrections: flags.Corrections = None,
-    clean: flags.Clean = None,
-    kind: flags.Kind = None,
-    percent: flags.Percent = None,
-    dayfirst: flags.DayFirst = None,
-    decimal: flags.Decimal = None,
-    encoding: flags.Encoding = None,
-    close: flags.Close = None,
-    timezone: flags.Zone = None,
-    news_timezone: flags.NewsZone = None,
     top: Annotated[int, typer.Option(min=0, help="The most rows to show in each table. 0 shows all.")] = 15,
 ) -> None:
     """Show what was read and how: coverage, gaps, suspect moves and news per asset."""

@@ -1,7 +1,6 @@
 """`riskwalk run` and `riskwalk demo`."""
 
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,6 +21,7 @@ def demo(
     _backtest(market, settings | {"out": out, "workers": workers}, "riskwalk-demo")
 
 
+@flags.with_data
 def run(
     context: typer.Context,
     source: Annotated[Path, typer.Argument(metavar="PRICES|CONFIG.toml", help="A price file or a config.")],
@@ -38,14 +38,6 @@ def run(
         flags.flag("Models", "Repeat it, or give 'all'. Default: all but monte-carlo.", "--var-method"),
     ] = None,
     paths: Annotated[int | None, flags.flag("Models", "Monte Carlo paths. Default: 2000.")] = None,
-    news: flags.NewsFile = None,
-    relations: flags.Relations = None,
-    groups: flags.Groups = None,
-    kind: flags.Kind = None,
-    dayfirst: flags.DayFirst = None,
-    close: flags.Close = None,
-    timezone: flags.Zone = None,
-    news_timezone: flags.NewsZone = None,
     horizon: flags.Horizon = None,
     window: flags.Window = None,
     refit_every: flags.RefitEvery = None,
@@ -99,8 +91,7 @@ def _backtest(market: Any, settings: dict[str, Any], stem: str) -> None:
 
     if settings.get("out") is not None:
         return print_run(backtest(market, **settings))
-    for number in count(1):
-        path = Path(stem if number == 1 else f"{stem}-{number}")
+    for path in flags.numbered(stem):
         if not path.is_file() and not (path / MANIFEST).exists():
             settings["out"] = path
             with suppress(OccupiedError):

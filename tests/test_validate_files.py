@@ -1,0 +1,122 @@
+import json
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from markets import factor_returns
+
+import riskwalk as rw
+from riskwalk.cli import main
+from riskwalk.reports.stats import timing
+
+
+def with_breaches(days, rows):
+    table = pd.DataFrame({"date": pd.bdate_range("2012-01-02", periods=days), "pnl": 0.0, "var": 1.0})
+    table.loc[list(rows), "pnl"] = -2.0
+    return table
+
+
+def honest(horizon=1, seed=0, days=1500):
+    """An EWMA VaR beside the P&L that followed it."""
+    returns = factor_returns(days, 1, seed).iloc[:, 0]
+    deviation = (horizon * (returns**2).ewm(halflife=15, min_periods=30).mean()) ** 0.5
+    pnl = returns.rolling(horizon).sum().shift(-horizon)
+    return pd.DataFrame({"pnl": pnl, "var": 2.4 * deviation, "es": 2.8 * deviation}).reset_index()
+
+
+def test_the_command_reproduces_the_published_values(tmp_path, monkeypatch, capsys):
+    firsts = 10 + 19 * np.arange(53)
+    desks = {"a": (1043, [*firsts, *(firsts[:4] + 1)], 0.95), "b": (1043, firsts[:17], 0.99)}
+    desks |= {"c": (250, [], 0.99), "d": (4523, 17 * np.arange(253), 0.95)}
+    tables = [with_breaches(days, rows).assign(desk=name, level=level) for name, (days, rows, level) in desks.items()]
+    pd.concat(tables).to_csv(tmp_path / "var.csv", index=False)
+    monkeypatch.setattr(sys, "argv", ["riskwalk", "validate", str(tmp_path / "var.csv"), "--horizon", "1", "--json"])
+    with pytest.raises(SystemExit):
+        main()
+    a, b, c, d = json.loads(capsys.readouterr().out)["series"]
+    assert [a["kupiec"], a["p_kupiec"], b["kupiec"], b["p_kupiec"]] == pytest.approx(
+        [0.46147, 0.49694, 3.5118, 0.060933], 2e-5
+    )
+    figures = [a["christoffersen"], a["p_christoffersen"], a["joint"], a["p_joint"]]
+    assert figures == pytest.approx([0.25866, 0.61104, 0.72013, 0.69763], 2e-5)
+    assert (c["kupiec"], c["christoffersen"]) == (pytest.approx(5.025, abs=5e-4), None)
+    assert [d["kupiec"], d["p_kupiec"]] == pytest.approx([3.2368, 0.072], abs=5e-5)
+
+
+@pytest.mark.parametrize(
+    ("count", "zone", "multiplier"), [(4, "green", 3), (5, "yellow", 3.4), (9, "yellow", 3.85), (10, "red", 4)]
+)
+def test_the_traffic_light_and_its_multiplier(count, zone, multiplier):
+    row = rw.validate(with_breaches(250, 20 * np.arange(count)), horizon=1).table.iloc[0]
+    assert (row["zone"], row["multiplier"]) == (zone, pytest.approx(multiplier))
+
+
+def test_further_tests_agree_with_their_definitions():
+    table = honest().dropna()
+    row, hits = rw.validate(table, horizon=1).table.iloc[0], (table["pnl"] < -table["var"]).to_numpy()
+    waits = np.diff(np.flatnonzero(hits) + 1, prepend=0)
+    ratios = -2 * np.log(0.01 * 0.99 ** (waits - 1) / (1 / waits * (1 - 1 / waits) ** (waits - 1)))
+    assert [row["first_failure"], row["between_failures"]] == pytest.approx([ratios[0], ratios.sum()])
+    centred = pd.Series(hits - 0.01)
+    inputs = pd.concat([pd.Series(table["var"].to_numpy()), *(centred.shift(lag) for lag in range(1, 5))], axis=1)[4:]
+    fitted = sm.OLS(centred[4:].to_numpy(), sm.add_constant(inputs.to_numpy())).fit().fittedvalues
+    assert row["dynamic_quantile"] == pytest.approx(fitted @ fitted / (0.01 * 0.99))
+
+
+def test_further_tests_catch_clusters_and_a_short_es():
+    rng, hits = np.random.default_rng(0), np.isin(np.arange(1000), [0, 1, 2, 500, 501, 502, 503, 505, 506, 508])
+    assert timing.first_failure(hits, 0.99).p < 0.05 and timing.between_failures(hits, 0.99, rng).p < 0.01
+    assert timing.dynamic_quantile(hits, np.ones(1000), 0.99, rng).p < 0.01
+    pnl, ones = rng.standard_t(3, 5000), np.ones(5000)
+    assert timing.exceedance_residuals(pnl, 2.35 * ones, 2.9 * ones, rng).p < 0.01
+
+
+def test_tests_that_overlap_would_spoil_are_not_made():
+    row = rw.validate(honest(10)).table.iloc[0]
+    assert row["test"] == "overlap" and row["p_coverage"] > 0
+    assert (
+        row[["kupiec", "p_binomial", "p_first_failure", "p_between_failures", "p_dynamic_quantile", "multiplier"]]
+        .isna()
+        .all()
+    )
+    assert rw.validate(honest(10)[::10], force=True).table["test"].item() == "kupiec"
+
+
+def test_a_file_as_a_desk_saves_it_gives_the_same_result(tmp_path):
+    table = honest().dropna()
+    saved = table.assign(**{"VaR 97.5%": -table["var"] * 0.8, "var": -table["var"], "es": -table["es"]})[::-1]
+    saved = saved.rename(columns={"pnl": "P&L", "var": "VaR 99%", "es": "ES 99%", "date": "Date"})
+    text = saved.to_csv(sep=";", decimal=",", index=False, date_format="%d.%m.%Y")
+    (tmp_path / "desk.csv").write_text(f"Backtesting extract\n\n{text}\n")
+    found = rw.validate(tmp_path / "desk.csv", horizon=1, negative_var=True)
+    assert found.table["level"].tolist() == [0.99, 0.975] and found.table["p_es"].notna().tolist() == [True, False]
+    pd.testing.assert_series_equal(found.table.iloc[0, 1:], rw.validate(table, horizon=1).table.iloc[0, 1:])
+    for suffix in ("html", "pdf", "xlsx"):
+        assert found.report(tmp_path / f"report.{suffix}").stat().st_size > 5000
+
+
+@pytest.mark.parametrize(
+    ("horizon", "change", "message"),
+    [
+        (1, lambda table: table.assign(var=-table["var"]), "negative in most rows"),
+        (1, lambda table: table.assign(pnl=table["pnl"].abs()), "only one sign"),
+        (1, lambda table: table.assign(pnl=table["pnl"] / 100), "one unit"),
+        (1, lambda table: table.assign(pnl=table["pnl"].shift(1)), "set shift to 1"),
+        (10, lambda table: table.assign(pnl=table["pnl"].shift(10)), "set shift to 10"),
+        (10, lambda table: table.assign(pnl=honest()["pnl"]), "Set horizon to 1"),
+        (1, lambda table: table.assign(pnl=honest(10)["pnl"]), "overlapping"),
+        (1, lambda table: pd.concat([table, table.assign(pnl=0)]), "appears twice"),
+    ],
+)
+def test_signs_or_alignment_that_cannot_be_right_are_refused(horizon, change, message):
+    with pytest.raises(rw.InputError, match=message):
+        rw.validate(change(honest(horizon)), horizon=horizon)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_honest_series_are_not_refused_and_shift_mends_a_late_one(seed):
+    table = honest(10, seed, 300 + 200 * seed)
+    late = table.assign(pnl=table["pnl"].shift(10))
+    assert rw.validate(late, shift=10).table["breaches"].item() == rw.validate(table).table["breaches"].item()
