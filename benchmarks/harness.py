@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 import venv
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import riskwalk as rw
+from riskwalk.engine import store
 
 HERE = Path(__file__).parent
 ONE_CORE = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
@@ -25,13 +27,30 @@ def data_file(name: str) -> Path:
     return path
 
 
-def market(name: str) -> rw.Market:
-    """skfolio's 20 stocks for "skfolio", or that folder's prices and groups under RISKWALK_DATA."""
+def market(name: str, everything: bool = False) -> rw.Market:
+    """skfolio's 20 stocks for "skfolio", or that folder's prices and groups, with its news and relations if asked."""
     if name == "skfolio":
         from skfolio.datasets import load_sp500_dataset
 
         return rw.load_market(load_sp500_dataset())
-    return rw.load_market(data_file(f"{name}/prices.parquet"), groups=data_file(f"{name}/groups.csv"))
+    prices = data_file(f"{name}/prices.parquet")
+    extras = {kind: path for kind in ("news", "relations") if (path := prices.with_stem(kind)).exists()}
+    return rw.load_market(prices, groups=data_file(f"{name}/groups.csv"), **extras if everything else {})
+
+
+def stored_run(folder: Path, data: rw.Market, forecasters: object, **settings: object) -> rw.Run:
+    """A backtest on one core, kept in `folder` without a report, and run again only if it is asked for differently.
+
+    Its manifest gains `cpu_seconds`. Unlike `backtest(out=...)`, it is reused after riskwalk's code has changed.
+    """
+    asked = store.as_json([forecasters, settings, data.hashes])
+    if not (folder / store.MANIFEST).exists() or store.read_manifest(folder).get("asked") != asked:
+        began = time.process_time()
+        run = rw.backtest(data, forecasters, workers=1, **settings)
+        extra = {"asked": asked, "cpu_seconds": time.process_time() - began}
+        (folder / store.MANIFEST).unlink(missing_ok=True)
+        store.write_run(folder, run.comparison.tables, run.manifest | extra)
+    return rw.open_run(folder)
 
 
 def clean_returns(name: str, size: int, seed: int = 0) -> pd.DataFrame:

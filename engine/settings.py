@@ -3,6 +3,7 @@
 import datetime
 from typing import Annotated
 
+import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
@@ -18,14 +19,14 @@ PERIODS = {"week": ("W", 52), "month": ("M", 12), "quarter": ("Q", 4)}
 
 def _date(value: object) -> object:
     """A day as ISO text or any date object. Other spellings could mean two days, so they are refused."""
-    if isinstance(value, str):
-        try:
-            return pd.to_datetime(value, format="ISO8601").date()
-        except ValueError:
-            raise ValueError("Write the date as YYYY-MM-DD") from None
-    if isinstance(value, int | float):
-        raise ValueError("Give a date, such as '2020-01-31'")
-    return None if value is None else pd.Timestamp(value).date()
+    if value is None:
+        return None
+    day = pd.NaT
+    if isinstance(value, str | datetime.date | np.datetime64):
+        day = pd.to_datetime(value, format="ISO8601", errors="coerce")
+    if pd.isna(day):
+        raise ValueError("Write the date as YYYY-MM-DD")
+    return day.date()
 
 
 def _methods(value: object) -> tuple[str, ...]:

@@ -187,7 +187,7 @@ class BookRisk:
         }
         columns = [Column(label.title(), rows[label])]
         columns += [Column(header, rows[name], form) for name, (header, form) in figures.items() if name in rows]
-        note = "Components add up to the VaR, and a hedge has a negative one. Marginal VaR is the change in VaR per unit of weight."
+        note = "Components add up to the VaR; a hedge has a negative one. Marginal VaR is per unit of weight."
         return Table(title, [*columns, *self._money("Component, money", rows["component_var_money"])], note)
 
     def _stress(self) -> Table:
@@ -201,7 +201,7 @@ class BookRisk:
             *self._money("P&L, money", rows["pnl_money"]),
             Column("Stand-in", rows["stand_in"], ".0%"),
         ]
-        note = "Stand-in is the share of the exposure that was not yet listed, and was given the other assets' mean return."
+        note = "Stand-in is the share of exposure that was not yet listed, and so got the other assets' mean return."
         return Table("Today's weights in past stress", columns, note)
 
     def __repr__(self) -> str:

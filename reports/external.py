@@ -111,7 +111,7 @@ def _tested(
 
 
 def _spacing(origins: pd.Index) -> int:
-    """The usual number of weekdays from one row to the next. Holidays make some gaps longer, so a low quantile is taken."""
+    """The usual number of weekdays between rows. Holidays lengthen some gaps, so a low quantile is taken."""
     if not isinstance(origins, pd.DatetimeIndex) or len(origins) < 2:
         return 1
     days = origins.to_numpy("datetime64[D]")
@@ -192,8 +192,8 @@ class Validation:
             for name, text in _FURTHER.items()
         ]
         note = (
-            "These need horizons that do not overlap, and enough breaches. They do not enter the verdict, since more tests "
-            "raise more false alarms. The multiplier is Basel's, for a 1-day 99% VaR."
+            "These need horizons that do not overlap, and enough breaches. They do not enter the verdict, "
+            "as more tests raise more false alarms. The multiplier is Basel's, for a 1-day 99% VaR."
         )
         return [
             Table("Likelihood ratios", [*names, *published], "With the usual chi-square p-values."),

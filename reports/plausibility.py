@@ -28,7 +28,7 @@ def check_plausible(name: str, pnl: Floats, var: Floats, steps: int) -> None:
     echo = frame["pnl"].corr(frame["pnl"].shift(), "spearman")
     if steps >= 3 and echo < 0.3:
         raise InputError(
-            f"{name}: neighbouring P&Ls would share most of a {steps}-row horizon, but their correlation is {echo:.2f}. "
+            f"{name}: adjacent P&Ls should share most of a {steps}-row horizon, but their correlation is {echo:.2f}. "
             f"Set horizon to 1 for daily P&L, or spacing to the days between rows. {_FORCE}"
         )
     if steps == 1 and echo > 0.7:
@@ -38,7 +38,7 @@ def check_plausible(name: str, pnl: Floats, var: Floats, steps: int) -> None:
         )
     if known["var"].nunique() > 10 and _reacts_too_soon(frame, steps):
         raise InputError(
-            f"{name}: the VaR in each row already reflects that row's P&L, so it was made after it. If each row has the "
+            f"{name}: each row's VaR already reflects that row's P&L, so it was made after it. If a row has the "
             f"P&L that ended on its date and the VaR made at that close, set shift to {steps}. {_FORCE}"
         )
 

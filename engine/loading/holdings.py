@@ -47,7 +47,7 @@ def read_positions(given: object, what: str, market: Market, day: int, unit: str
         found = {unit: others[0]}
     if not found or (unit is not None and unit not in found):
         raise InputError(
-            f"{table.name} needs a column named {unit or 'weight, value or shares'}, but has {some(table.frame.columns)}."
+            f"{table.name} needs a {unit or 'weight, value or shares'} column, but has {some(table.frame.columns)}."
         )
     unit = unit or next(iter(found))
     column, words = found[unit], table.frame[names].fillna("").map(key)

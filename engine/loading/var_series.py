@@ -32,7 +32,7 @@ class VarSeries:
 def read_var_series(
     source: Source, pnl: str | None, var: str | None, es: str | None, dayfirst: bool | None
 ) -> list[VarSeries]:
-    """One series for each desk and VaR column. `pnl`, `var` and `es` name columns whose headers do not give them away."""
+    """One series for each desk and VaR column. `pnl`, `var` and `es` name columns that have other headers."""
     table = read_table(source, "VaR", (*DATE_HEADERS, "origin", *_LABELS))
     pnl_column = table.need((key(pnl),) if pnl else _PNL)
     var_columns = (
@@ -89,10 +89,8 @@ def _desks(table: Table) -> pd.Series:
     columns = [column for header in _LABELS if (column := table.find((header,))) is not None]
     for column in columns:
         table.refuse(table.frame[column].isna(), column, "needs a name. Fill it in or remove the row.")
-    if table.find(("horizon",)) is not None and table.frame[table.need(("horizon",))].nunique() > 1:
-        raise InputError(
-            f"{table.name} has several horizons ({some(table.frame[table.need(('horizon',))].unique())}). Give one at a time."
-        )
+    if (column := table.find(("horizon",))) is not None and len(horizons := table.frame[column].unique()) > 1:
+        raise InputError(f"{table.name} has several horizons ({some(horizons)}). Give one at a time.")
     parts = [cells.categories(table, column) for column in columns]
     return pd.Series([" / ".join(names) for names in zip(*parts, strict=True)] if parts else [""] * len(table.frame))
 

@@ -62,7 +62,7 @@ def validate(
     out: Annotated[Path | None, typer.Option("--out", "-o", help="The report. Default: a new validation.html.")] = None,
     as_json: _Json = False,
 ) -> None:
-    """Test VaR series made elsewhere. VaR is a positive loss, beside the P&L that followed. Exit code 1 if one fails."""
+    """Test a VaR made elsewhere: a positive loss, beside the P&L that followed it. Exit code 1 if it fails."""
     from ..reports.external import validate
 
     if out is None and not as_json:
