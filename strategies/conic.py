@@ -1,13 +1,13 @@
-"""The general route, through cvxpy and Clarabel: user constraints, several periods, and the naming of conflicts."""
+"""The general route, through cvxpy and Clarabel: for the user's constraints, several periods and scenarios."""
 
 import warnings
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
+from ..engine.arrays import Floats
 from ..engine.covariance import Covariance, FactorCovariance
 from ..engine.errors import ModelError
 from .program import Charges, InfeasibleError, Period, Region, Solution
@@ -19,7 +19,7 @@ _BINDING_PRICE = 1e-6
 
 
 def plan(region: Region, periods: Sequence[Period], charges: Charges | None) -> Solution:
-    """The first of the books that minimise the sum of length x (w'Sw / 2 - reward'w + holding costs) + trading costs."""
+    """The first of the books that minimise trading costs + length x (w'Sw / 2 - reward'w + holding costs) in all."""
     books = [cp.Variable(len(region.held)) for _ in periods]
     scale = 1 / (region.risk.variances.mean() + np.abs(periods[0].reward).mean())
     loss: Any = 0
@@ -31,19 +31,18 @@ def plan(region: Region, periods: Sequence[Period], charges: Charges | None) -> 
             trades = weights - (region.held if before is None else before)
             loss += sum(_trading(charges, trades, scale)) + length * sum(_holding(charges, weights, scale))
         if at:
-            later += [each for named in statement(region, weights, before).values() for each in named]
+            later += _statement(region, weights, before) + _custom(region, weights)
     return minimise(loss, books[0], region, later)
 
 
 def minimise(loss: Any, weights: Any, region: Region, others: Sequence[Any] = ()) -> Solution:
     """The `weights` of least `loss` within `region`, subject to `others` too."""
-    limits = statement(region, weights)
-    problem = cp.Problem(cp.Minimize(loss), [*others, *(each for named in limits.values() for each in named)])
-    custom = limits.get("constraints", [])
+    custom = _custom(region, weights)
+    problem = cp.Problem(cp.Minimize(loss), [*others, *_statement(region, weights), *custom])
     for attempt in _ATTEMPTS:
         status = _run(problem, *attempt)
         if status in (cp.INFEASIBLE, cp.INFEASIBLE_INACCURATE):
-            raise InfeasibleError("No book meets every limit.")
+            raise InfeasibleError
         if status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
             found = np.where(region.tradable, weights.value, region.held)
             bound = any(np.abs(price.value).max() > _BINDING_PRICE for each in custom for price in each.dual_variables)
@@ -52,55 +51,43 @@ def minimise(loss: Any, weights: Any, region: Region, others: Sequence[Any] = ()
                 if region.holds(tidy) and all(np.max(each.violation()) < 5e-7 for each in custom):
                     return Solution(tidy, bound)
     if not _feasible(problem.constraints):
-        raise InfeasibleError("No book meets every limit.")
+        raise InfeasibleError
     raise ModelError(f"The optimiser ended as {status}. Looser limits, or a bound on leverage, may help.")
 
 
-def conflict(region: Region) -> list[str]:
-    """Limits that cannot all be met, but can once any of them is dropped. It is empty if there is no conflict."""
-    limits = statement(region, cp.Variable(len(region.held)))
-
-    def clash(names: list[str]) -> bool:
-        return not _feasible([each for name in ("", *names) for each in limits[name]])
-
-    needed = [name for name in limits if name]
-    if not clash(needed):
-        return []
-    for name in needed[::-1]:
-        if clash(rest := [other for other in needed if other != name]):
-            needed = rest
-    return needed
+def feasible(region: Region) -> bool:
+    """Whether any book is in `region`."""
+    weights = cp.Variable(len(region.held))
+    return _feasible(_statement(region, weights) + _custom(region, weights))
 
 
-def statement(region: Region, weights: Any, before: Any = None) -> dict[str, list[Any]]:
-    """The constraints under the name of their option. `before` is the book that a later period trades from."""
-    limits: dict[str, list[Any]] = defaultdict(list)
-    if not region.tradable.all():
-        limits[""].append(weights[~region.tradable] == region.held[~region.tradable])
-    for name, sign, bound in (("min_weight", -1, region.lower), ("max_weight", 1, region.upper)):
-        if (bounded := region.tradable & np.isfinite(bound)).any():
-            limits[name].append(sign * (weights if bounded.all() else weights[bounded]) <= sign * bound[bounded])
+def _custom(region: Region, weights: Any) -> list[Any]:
+    return [] if region.custom is None else region.custom(weights)
+
+
+def _statement(region: Region, weights: Any, before: Any = None) -> list[Any]:
+    """The built-in limits. `before` is the book that a later period trades from."""
     rows = region.linear()
-    options = np.array([[name.partition(":")[0] for name in names] for names in rows.names])
-    fixed = (rows.low == rows.high) & (options[:, 0] == options[:, 1])
-    for side, sign, bound in ((0, -1, rows.low), (1, 1, rows.high)):
-        for name in dict.fromkeys(options[:, side].tolist()):
-            if (chosen := (options[:, side] == name) & np.isfinite(bound) & ~fixed).any():
-                limits[name].append(sign * rows.matrix[chosen] @ weights <= sign * bound[chosen])
-            if side and (chosen := (options[:, side] == name) & fixed).any():
-                limits[name].append(rows.matrix[chosen] @ weights == bound[chosen])
+    limits = _between(weights, region.lower, region.upper) + _between(rows.matrix @ weights, rows.low, rows.high)
     if region.leverage < np.inf:
-        limits["max_leverage"].append(cp.norm1(weights) <= region.leverage)
+        limits.append(cp.norm1(weights) <= region.leverage)
     trades = weights - (region.held if before is None else before)
     if (turnover := region.turnover if before is None else region.later_turnover) < np.inf:
-        limits["max_turnover"].append(cp.norm1(trades) <= turnover)
-    if region.capacity is not None and (thin := np.isfinite(region.capacity)).any():
-        limits["capacity"].append(cp.abs(trades[thin]) <= region.capacity[thin])
+        limits.append(cp.norm1(trades) <= turnover)
+    if region.capacity is not None:
+        limits += _between(trades, -region.capacity, region.capacity)
     typical = float(np.sqrt(region.risk.variances.mean()))
-    for name, centre, most in region.ceilings:
-        limits[name].append(cp.norm2(_whitened(region.risk, weights - centre, 1 / typical)) <= most / typical)
-    if region.custom is not None:
-        limits["constraints"] = region.custom(weights)
+    for _, centre, most in region.ceilings:
+        limits.append(cp.norm2(_whitened(region.risk, weights - centre, 1 / typical)) <= most / typical)
+    return limits
+
+
+def _between(values: Any, low: Floats, high: Floats) -> list[Any]:
+    fixed = low == high
+    limits = [values[fixed] == low[fixed]] if fixed.any() else []
+    for sign, bound in ((-1, low), (1, high)):
+        if (bounded := np.isfinite(bound) & ~fixed).any():
+            limits.append(sign * (values if bounded.all() else values[bounded]) <= sign * bound[bounded])
     return limits
 
 

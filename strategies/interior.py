@@ -14,11 +14,14 @@ from ..engine.arrays import Floats, Ints
 
 _kernel = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"})
 
+SOLVED, INFEASIBLE, UNDECIDED = range(3)
 # The rows of a table with one column for each segment, and then one for each slack.
 _SIGN, _LENGTH, _SLOPE, _IMPACT, _OFFSET, _LEVERAGE, _TURNOVER = range(7)
 # The rows of the iterate: the distances from both ends, and their prices.
 _FROM, _TO, _FROM_PRICE, _TO_PRICE = range(4)
 _FAR, _SHORTEST = 1e6, 1e-12
+# A proof of infeasibility covers the books within this distance, in each weight, of the iterate.
+_PROOF_REACH = 100
 _MOST_STEPS = 60
 _GAP, _RESIDUAL = 1e-13, 1e-9
 # A ceiling d <= c is kept as sqrt(d^2 + this x c^2) <= sqrt(1 + this) c, which is smooth at d = 0.
@@ -143,8 +146,8 @@ def solve(
     tolls: Ints,
     low: Floats,
     high: Floats,
-) -> tuple[Floats, bool]:
-    """Minimise w'Sw / 2 - reward'w + costs, and say whether that converged. Gradients should be near 1.
+) -> tuple[Floats, int]:
+    """Minimise w'Sw / 2 - reward'w + costs, and say how that ended. Gradients should be near 1.
 
     S is `dense`, or factors'factors + diag(specific) if that is empty. The rows of `assets` are the holdings,
     the lower and upper bounds, the costs of |trade| and of |trade|^1.5, and the charges on long and on short
@@ -175,7 +178,7 @@ def solve(
             weights[a] = anchor[a]
         for j in range(segments):
             weights[owner[j]] += sign[j] * point[_FROM, j]
-        gradient = _times(dense, specific, factors, weights)
+        gradient, push = _times(dense, specific, factors, weights), np.zeros(size)
         _add(gradient, -1.0, reward, size)
         for i in range(limits):
             if i < len(linear):
@@ -195,28 +198,37 @@ def solve(
                 for a in range(size):
                     excess[i] += abs(anchor[a] - toll * assets[0, a])
                     rows[i, a] = 0.0
-            _add(gradient, prices[i], rows[i], size)
-        give, own = np.zeros(size), np.zeros(height)
+            _add(push, prices[i], rows[i], size)
+        give, own, proof = np.zeros(size), np.zeros(height), 0.0
         for j in range(count):
             stiffness = point[_FROM_PRICE, j] / point[_FROM, j] + point[_TO_PRICE, j] / point[_TO, j] + 1e-10
             if j < segments:
                 root_of_trade = np.sqrt(table[_OFFSET, j] + point[_FROM, j])
-                residual[j] = sign[j] * gradient[owner[j]] + table[_SLOPE, j] + table[_IMPACT, j] * root_of_trade
+                priced = sign[j] * push[owner[j]]
                 for t in range(len(tolls)):
-                    residual[j] += prices[first_toll + t] * table[_LEVERAGE + tolls[t], j]
+                    priced += prices[first_toll + t] * table[_LEVERAGE + tolls[t], j]
+                residual[j] = (
+                    priced + sign[j] * gradient[owner[j]] + table[_SLOPE, j] + table[_IMPACT, j] * root_of_trade
+                )
                 ease[j] = 1 / (stiffness + table[_IMPACT, j] / (2 * root_of_trade))
                 give[owner[j]] += ease[j]
             else:
-                residual[j], ease[j] = sign[j] * prices[owner[j]], 1 / stiffness
+                priced = sign[j] * prices[owner[j]]
+                residual[j], ease[j] = priced, 1 / stiffness
                 excess[owner[j]] += sign[j] * point[_FROM, j]
                 own[owner[j]] = ease[j]
             error = max(error, abs(residual[j] - point[_FROM_PRICE, j] + point[_TO_PRICE, j]) * min(ease[j], 1.0))
+            proof += min(-priced * point[_FROM, j], priced * min(point[_TO, j], _PROOF_REACH))
         for i in range(limits):
             error = max(error, abs(excess[i]))
+            proof += prices[i] * excess[i] - _RESIDUAL * abs(prices[i])
+        # Farkas' lemma: at these prices, no move within the bounds brings the limits' excess down to zero.
+        if proof > 0:
+            return weights, INFEASIBLE
         gap = _gap(point, move, 0.0)
         if gap < _GAP and error < _RESIDUAL:
-            return weights, True
-        if not gap < 1e9:
+            return weights, SOLVED
+        if not gap < 1e12:
             break
 
         # A toll's coefficients split into a mean for each asset, which is a row like any other, and a spread about it.
@@ -284,4 +296,4 @@ def solve(
         for part in range(4):
             _add(point[part], step, move[part], count)
         _add(prices, step, change, limits)
-    return weights, False
+    return weights, UNDECIDED

@@ -14,8 +14,8 @@ from ..engine.forecast import FullForecast
 from ..engine.history import Setup
 from ..engine.options import Positive, options
 from .named import REST, Named
-from .program import Ceiling, InfeasibleError, Region, Rows
-from .solver import structured
+from .program import Ceiling, Region, Rows
+from .solver import conflict
 
 #: (cvxpy weights, forecast, book) -> one cvxpy constraint or a list of them.
 Constraints = Callable[[Any, FullForecast, Holdings], Any]
@@ -79,7 +79,7 @@ class Limits(Strategy):
         self._check_inputs(scope)
         if trouble := self._too_tight(size, 0.0):
             raise InputError(trouble)
-        if self.max_leverage is None and not (self.min_group or self.max_group or self.sector_neutral):
+        if self.max_leverage is None and not self._grouped:
             return
         # Only the limits that depend on neither the forecast nor the benchmark can be tried before the loop.
         nothing, bounds = np.zeros(size), np.tile([[self._lowest], [self._highest]], size).astype(float)
@@ -88,13 +88,6 @@ class Limits(Strategy):
         if scope.groups is not None and self._grouped:
             blocks += self._group_rows(scope.groups, region.tradable, None, np.zeros(0), None)
         region.rows, region.leverage = _stacked(blocks), self.max_leverage or np.inf
-        try:
-            if structured(region, nothing, None) is not None:
-                return
-        except InfeasibleError:
-            pass
-        from .conic import conflict
-
         if names := conflict(region):
             raise InputError(self._clash(names, region))
 

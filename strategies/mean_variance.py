@@ -24,7 +24,7 @@ class MeanVariance(Optimiser):
     """Maximise w'mean - `risk_aversion` x w'Cov w within the limits, which by default are sum(w) = 1 and w >= 0.
 
     With `cost_aware`, the book's own costs come off: borrow fees and margin by the day, and the cost of trading
-    spread over `payback` days, by default the longer of the horizon and the time to the next decision.
+    spread over `payback` days, by default those until the next decision.
     `uncertainty` moves each mean that many standard errors against the position. `periods` plans that many
     decisions and makes the first; each keeps `persistence` of the mean before it, and the last lasts `payback`.
     """
@@ -52,7 +52,7 @@ class MeanVariance(Optimiser):
         reward = self._mean(forecast, book) / (2 * self.risk_aversion)
         if not (self.cost_aware or self.uncertainty):
             return self._solver.solve(region, reward)
-        payback = self.payback or max(forecast.horizon, book.holding_days)
+        payback = self.payback or book.holding_days
         charges = self._charges(forecast, book, history, payback)
         if self.periods == 1:
             return self._solver.solve(region, reward, charges)

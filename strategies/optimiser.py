@@ -14,7 +14,7 @@ from ..engine.history import History, Setup
 from ..engine.options import options
 from .limits import Limits
 from .program import TOLERANCE, Charges, InfeasibleError, Region, Solution
-from .solver import Solver
+from .solver import Solver, conflict
 
 # Beside the variance, a cost of trading so high that a book trades no more than it must.
 _RELUCTANCE = 100
@@ -62,14 +62,13 @@ class Optimiser(Limits):
             return self._recover(region, history, error)
 
     def _recover(self, region: Region, history: History, error: InfeasibleError) -> Solution:
-        from .conic import conflict
-
-        names = conflict(region)
-        if "max_turnover" not in names:
-            raise ModelError(self._clash(names, region)) if names else error
+        free = region.without("max_turnover")
+        if names := conflict(free):
+            raise ModelError(self._clash(names, region))
+        if not (names := conflict(region)):
+            raise error
         held, nothing = region.held, np.zeros(len(region.held))
         charges = Charges(nothing + _RELUCTANCE * region.risk.variances.mean(), nothing, nothing, nothing)
-        free = replace(region, turnover=np.inf)
         trades = self._solver.solve(free, region.risk.times(held), charges).weights - held
         share = min(1, max(region.turnover, 0) / max(np.abs(trades).sum(), TOLERANCE))
         history.journal.failure("strategy", f"{self._clash(names, region)} The book moved as far as it could.")

@@ -39,27 +39,48 @@ class Solver:
         return self.solve(region, region.risk.times(weights))
 
 
+def conflict(region: Region) -> list[str]:
+    """Limits that cannot all be met, but can once any of them is lifted. It is empty if there is no conflict."""
+    if _feasible(region):
+        return []
+    for name in region.limits()[::-1]:
+        if not _feasible(looser := region.without(name)):
+            region = looser
+    return region.limits()
+
+
+def _feasible(region: Region) -> bool:
+    try:
+        if _structured(region, np.zeros(len(region.held)), None) is not None and region.custom is None:
+            return True
+    except InfeasibleError:
+        return False
+    from . import conic
+
+    return conic.feasible(region)
+
+
 def _with_margin(region: Region, reward: Floats, charges: Charges | None) -> Floats | None:
     """The optimum borrows nothing, or pays margin on its last unit, or else uses exactly its own money."""
-    weights, rows = structured(region, reward, charges), region.linear()
+    weights, rows = _structured(region, reward, charges), region.linear()
     if weights is None or charges is None or not charges.margin or rows.low[0] == rows.high[0]:
         return weights
     if weights.sum() <= charges.funded:
         return weights
-    weights = structured(region, reward - charges.margin, charges)
+    weights = _structured(region, reward - charges.margin, charges)
     if weights is None or weights.sum() >= charges.funded:
         return weights
     low, high = (np.r_[charges.funded, bound[1:]] for bound in (rows.low, rows.high))
-    return structured(replace(region, rows=rows._replace(low=low, high=high)), reward, charges)
+    return _structured(replace(region, rows=rows._replace(low=low, high=high)), reward, charges)
 
 
-def structured(region: Region, reward: Floats, charges: Charges | None) -> Floats | None:
+def _structured(region: Region, reward: Floats, charges: Charges | None) -> Floats | None:
     """The optimum without margin by the interior-point method, or None if that does not converge."""
     from . import interior
 
     risk, rows, size, (lower, upper) = region.risk, region.linear(), len(reward), region.reach()
     if (lower > upper).any() or any(ceiling.most <= 0 for ceiling in region.ceilings):
-        raise InfeasibleError("No book meets every limit.")
+        raise InfeasibleError
     assets = np.zeros((7, size))
     assets[1], assets[2] = lower, upper
     if charges is not None:
@@ -74,14 +95,17 @@ def structured(region: Region, reward: Floats, charges: Charges | None) -> Float
         parts = scale * risk.dense(), np.zeros(size), np.zeros((0, size))
     tolls = {at: most for at, most in enumerate((region.leverage, region.turnover)) if most < np.inf}
     ceilings = [scale**0.5 * ceiling.most for ceiling in region.ceilings] + list(tolls.values())
-    low, high = np.concatenate([rows.low, [-np.inf] * len(ceilings)]), np.concatenate([rows.high, ceilings])
+    kept = (rows.low > -np.inf) | (rows.high < np.inf)
+    low, high = np.concatenate([rows.low[kept], [-np.inf] * len(ceilings)]), np.concatenate([rows.high[kept], ceilings])
     if (low > high).any():
-        raise InfeasibleError("No book meets every limit.")
+        raise InfeasibleError
     centres = np.array([ceiling.centre for ceiling in region.ceilings]).reshape(-1, size)
     try:
-        weights, converged = interior.solve(
-            *parts, scale * reward, assets, rows.matrix, centres, np.array(list(tolls), np.int64), low, high
+        weights, outcome = interior.solve(
+            *parts, scale * reward, assets, rows.matrix[kept], centres, np.array(list(tolls), np.int64), low, high
         )
     except np.linalg.LinAlgError:
         return None
-    return region.tidy(weights, _DUST) if converged else None
+    if outcome == interior.INFEASIBLE:
+        raise InfeasibleError
+    return region.tidy(weights, _DUST) if outcome == interior.SOLVED else None

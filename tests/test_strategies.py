@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import cvxpy as cp
 import numpy as np
 import pytest
 from markets import factor_returns, prices_of, ragged_prices
 from plugins import Constant, Giving
+from test_optimiser import decide, in_groups, situation
 
 import riskwalk as rw
 from riskwalk.engine.covariance import DenseCovariance
@@ -85,6 +88,38 @@ def test_top_k_weights(options, expected):
     model = Giving(lambda history: rw.Forecast(0, np.diag(np.arange(1.0, 6) ** 2), scores=[-2, -5, -3, 0, -6]))
     run = rw.backtest(prices_of(factor_returns(31, 5)), model, f"top-k:k=2,{options}", **AT_ONCE)
     assert books(run).iloc[0].to_dict() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("buffer", "longs", "shorts"), [(0, [0, 1], [10, 11]), (2, [0, 3], [9, 11]), (4, [3, 5], [9, 11])]
+)
+def test_a_buffer_keeps_holdings_that_are_still_near_the_ends(buffer, longs, shorts):
+    forecast, book, history = situation()
+    held = np.zeros(12)
+    held[[3, 5]], held[[2, 9]] = 0.5, -0.5
+    given = replace(forecast, scores=-np.arange(12.0)), replace(book, weights=held), history
+    weights = decide(f"top-k:k=2,long_short=true,weighting=score,buffer={buffer}", *given).weights
+    assert np.flatnonzero(weights > 0).tolist() == longs and np.flatnonzero(weights < 0).tolist() == shorts
+
+
+def test_a_buffer_cuts_turnover_and_keeps_to_k():
+    run = rw.backtest(ragged_prices(200, 12), "ewma:mean_halflife=5", "top-k:k=3,buffer=0|3", **AT_ONCE)
+    plain, buffered = run.summary.sort_values("strategy")["turnover"]
+    assert buffered < 0.6 * plain and run.weights.groupby(["strategy", "date"], observed=True).size().max() == 3
+
+
+@pytest.mark.parametrize("stuck", [0, 0.1, -0.1])
+@pytest.mark.parametrize("long_short", [False, True])
+def test_sector_neutral_top_k_picks_the_ends_of_each_group(long_short, stuck):
+    forecast, book, history = situation(size=30)
+    held = np.r_[stuck, np.zeros(29)]
+    book = replace(book, weights=held, tradable=held == 0, locked=int(stuck != 0), budget=1 - stuck)
+    weights = decide(f"top-k:k=7,sector_neutral=true,long_short={long_short}", forecast, book, history).weights
+    np.testing.assert_allclose(in_groups(weights - (not long_short) * book.benchmark, book), 0, atol=1e-12)
+    assert (weights[book.tradable] > 0).sum() == 7 - book.locked
+    for group in "abc":
+        members = np.flatnonzero((book.groups == group) & book.tradable)
+        assert (np.diff(np.sign(weights[members[np.argsort(forecast.scores[members])]])) >= 0).all()
 
 
 @pytest.mark.parametrize(("result", "cause"), [(None, "returned None"), (np.nan, "not finite"), ([1, 0], "shape")])
