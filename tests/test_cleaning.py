@@ -99,6 +99,18 @@ def test_a_crash_and_its_rebound_are_kept(moves):
     assert len(assert_untouched(prices_of(returns)).events)
 
 
+def test_a_stock_can_halve_and_double_within_months():
+    for days in (1, 4):
+        assert_untouched(scaled(1 / 3, days).set_axis(pd.date_range("2000", periods=len(PRICES), freq="ME")))
+
+
+def test_frequent_false_quotes_on_days_without_trades_are_all_removed():
+    table = with_bars(PRICES)
+    idle = (table["ticker"] == "A00") & (table.index % 3 == 2) & (table.index < 190)
+    wrong = table.assign(close=table["close"] * np.where(idle, 0.73, 1), volume=np.where(idle, 0, 1e6))
+    np.testing.assert_allclose(rw.load_market(wrong).values, rw.load_market(table[~idle]).values, atol=1e-12)
+
+
 def test_a_market_that_falls_and_recovers_as_one_is_kept():
     prices = PRICES.copy()
     prices.iloc[100] *= 0.6

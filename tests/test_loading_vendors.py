@@ -87,12 +87,15 @@ def test_investing_com_in_other_languages(save, header):
 @pytest.mark.parametrize(
     "text",
     [
-        "Date,Open,High,Low,Close,Adj Close,Volume\n2020-01-10,1,1,1,1,100,5\n2020-01-11,null,null,null,null,null,null\n"
+        "Date,Open,High,Low,Close,Adj Close,Volume\n2020-01-10,1,1,1,1,100,5\n"
+        "2020-01-11,null,null,null,null,null,null\n"
         "2020-01-13,1,1,1,1,110,5\n2020-01-14,1,1,1,1,99,5\n",
         "Date, Close/Last, Volume\n01/14/2020, $99, N/A\n01/13/2020, $110, 5\n01/10/2020, $100, 5\n",
-        'Date,Price,Vol.,Change %\n"Jan 14, 2020",99,1.2K,-10.00%\n"Jan 13, 2020",110,-,10.00%\n"Jan 10, 2020",100,1B,0%\n'
+        'Date,Price,Vol.,Change %\n"Jan 14, 2020",99,1.2K,-10.00%\n'
+        '"Jan 13, 2020",110,-,10.00%\n"Jan 10, 2020",100,1B,0%\n'
         '\n"","Highest:110","Lowest:99","Change %:-1"\n',
-        'Fecha,Último,% var.\n14.01.2020,"9,900","-10,00%"\n13.01.2020,"11,000","10,00%"\n10.01.2020,"10,000","0,00%"\n',
+        'Fecha,Último,% var.\n14.01.2020,"9,900","-10,00%"\n13.01.2020,"11,000","10,00%"\n'
+        '10.01.2020,"10,000","0,00%"\n',
         "Data;Otwarcie;Najwyzszy;Najnizszy;Zamkniecie\n2020-01-10;1;1;1;100\n2020-01-13;1;1;1;110\n2020-01-14;1;1;1;99\n",
         "<TICKER>,<PER>,<DATE>,<TIME>,<CLOSE>,<VOL>\nAAA,D,20200110,000000,100,1\nAAA,D,20200113,000000,110,1\n"
         "AAA,D,20200114,000000,99,1\n",
@@ -174,6 +177,13 @@ def test_the_library_s_tables(save, tmp_path):
     for part, message in {"3": "does not hold returns", "average": "exactly one table"}.items():
         with pytest.raises(rw.InputError, match=message):
             rw.load_market(f"{path}#{part}")
+    with pytest.raises(rw.InputError, match="row 9: 'n/a' is not a date"):
+        rw.load_market(save(LIBRARY.replace("202001", "n/a")))
+
+
+def test_a_ticker_that_yfinance_failed_to_fetch_is_named():
+    market = rw.load_market(pd.concat({"Close": CLOSES.assign(GONE=nan)}, axis=1))
+    assert market.notes == ("These assets have no returns: GONE.",)
 
 
 def test_options_settle_what_a_file_leaves_open(save):
@@ -230,6 +240,12 @@ def test_a_workbook(tmp_path):
     path.write_bytes(path.read_bytes()[:900])
     with pytest.raises(rw.InputError, match="cannot be read as a workbook"):
         rw.load_market(path)
+
+
+def test_a_file_with_very_long_lines(save):
+    names = [f"{at:0>200}" for at in range(700)]
+    text = "\n".join(",".join(row) for row in (["date", *names], *([day, *"1" * 700] for day in DAYS)))
+    assert rw.load_market(save(text)).assets.tolist() == names
 
 
 def test_traded_value_is_at_the_close_as_quoted():

@@ -14,7 +14,7 @@ SPELLS = pd.DataFrame(
     columns=["ticker", "start", "end"],
 )
 MEMBER = pd.DataFrame(
-    {"A00": (DATES < DATES[130]) | (DATES >= DATES[190]), "A01": True, "A02": DATES >= DATES[110]}, DATES
+    {"A00": (DATES[130] > DATES) | (DATES[190] <= DATES), "A01": True, "A02": DATES[110] <= DATES}, DATES
 )
 
 

@@ -11,8 +11,8 @@ import pandas as pd
 from .editing import Editor
 from .jumps import Jump, columns_with_jumps, jumps_of
 
-# Sizes of a move, from one that is listed even if nothing is amiss to one that is never traded both ways.
-_LARGE, _NEAR_DOUBLE, _LARGE_FOR_A_MONTH, _ABSURD = log(1.45), log(1.8), log(2.5), log(4.5)
+# Sizes of a move, from one that is listed even if nothing is amiss to one that only a change of unit explains.
+_LARGE, _NEAR_DOUBLE, _ABSURD, _UNIT = log(1.45), log(1.8), log(4.5), log(90)
 # Multiples of the asset's usual move.
 _UNUSUAL, _EXTREME, _FREAK = 5, 8, 20
 _MOST_DOUBLINGS = 50
@@ -21,7 +21,7 @@ _FEWEST_NEIGHBOURS = 20
 _LONGEST_SPLIT, _LONGEST_TICK = 21, 3
 # Multiples of the usual volume.
 _QUIET, _BUSY = 2.5, 5
-_WIDEST_BAR = 0.12
+_WIDEST_BAR, _WILDEST = 0.12, 0.1
 
 
 def repair(editor: Editor) -> None:
@@ -63,7 +63,8 @@ def _list_if_corrupt(editor: Editor, column: int) -> bool:
 def _undoes(jump: Jump, back: Jump) -> bool:
     """Whether `back` cancels `jump`, soon enough and to within two ordinary days."""
     lasting = jump.ratio is not None or jump.size > _ABSURD or jump.untraded
-    if back.quote - jump.quote > (_LONGEST_SPLIT if lasting else _LONGEST_TICK):
+    longest = _LONGEST_SPLIT if lasting else _LONGEST_TICK
+    if back.quote - jump.quote > (longest if jump.market.periods_per_year >= 252 or jump.size > _UNIT else 1):
         return False
     slack = jump.size / 10 if jump.size > _ABSURD else min(max(5 * jump.usual, 0.03), jump.size / 6)
     return abs(jump.move + back.move) <= (jump.size / 4 if jump.untraded else slack)
@@ -71,9 +72,11 @@ def _undoes(jump: Jump, back: Jump) -> bool:
 
 def _is_false(jump: Jump, back: Jump) -> bool:
     """Whether a move and its reversal cannot have been traded."""
-    if jump.size < (_UNUSUAL if jump.untraded else _EXTREME) * jump.usual:
+    if jump.untraded:
+        return True
+    if jump.size < _EXTREME * jump.usual:
         return False
-    if jump.size > _ABSURD or jump.outside_bar or jump.untraded:
+    if jump.size > _ABSURD or jump.outside_bar:
         return True
     if jump.neighbours < _FEWEST_NEIGHBOURS or back.size < _EXTREME * back.usual or _looks_traded(jump, back):
         return False
@@ -86,10 +89,10 @@ def _is_false(jump: Jump, back: Jump) -> bool:
 
 
 def _looks_traded(jump: Jump, back: Jump) -> bool:
-    """Whether a round trip has a mark of real news: the market moved too, volume leapt, or the turmoil went on."""
+    """Whether a round trip may be news: it took weeks, the market moved too, volume leapt, or the turmoil went on."""
     # A price in the wrong unit comes with a volume in the wrong unit, so a fall is judged by the value traded.
     return (
-        (jump.market.periods_per_year < 252 and jump.size < _LARGE_FOR_A_MONTH)
+        jump.market.periods_per_year < 252
         or (jump.size < _NEAR_DOUBLE and jump.market_move / jump.move > 0.2)
         or jump.surge * min(exp(jump.move), 1) > _BUSY
         or (back.quote > jump.quote + 2 and jump.aftershock > jump.size / 4)
@@ -105,7 +108,7 @@ def _treat_round_trip(editor: Editor, jump: Jump, back: Jump) -> bool:
     if not false and not (brief and jump.size > _EXTREME * jump.usual):
         return False
     ratio = None if jump.untraded else jump.ratio
-    kind = "misdated split" if ratio is not None and not brief and jump.size < log(60) else "bad tick"
+    kind = "misdated split" if ratio is not None and not brief and jump.size < _UNIT else "bad tick"
     action = "repaired" if false and not settled else "kept"
     if action == "kept":
         kind = "round trip"
@@ -139,11 +142,11 @@ def _treat_step(editor: Editor, jump: Jump) -> None:
 
 def _cause(jump: Jump, ratio: float) -> str | None:
     """What made a lasting move at a round `ratio`, if the evidence rules out news."""
-    calm = jump.aftershock < max(5 * jump.usual, 0.03)
+    calm = jump.usual < _WILDEST and jump.aftershock < max(5 * jump.usual, 0.03)
     if jump.neighbours < _FEWEST_NEIGHBOURS or jump.size < _EXTREME * jump.usual or not calm:
         return None
     after = jump.volume_until()
-    if jump.size > log(90):
+    if jump.size > _UNIT:
         return None if jump.surge > _BUSY * max(after, 1) else "change of unit"
     quiet = 0 < jump.surge < _QUIET * max(after, 1)
     narrow = jump.bar[1] - jump.bar[0] < _WIDEST_BAR and jump.day == jump.previous + 1

@@ -31,11 +31,17 @@ class Delimited:
         with self._text() as file:
             self._lines = list(islice(file, HEAD_ROWS))
         require_within(str(path), "columns", max((_most_cells(line) for line in self._lines), default=0))
-        found = []
+        found, errors = [], []
         for separator in _SEPARATORS:
-            rows = list(csv.reader(self._lines, delimiter=separator, skipinitialspace=True))
+            try:
+                rows = list(csv.reader(self._lines, delimiter=separator, skipinitialspace=True))
+            except csv.Error as error:  # Under the wrong separator, a long line is one cell that is too long.
+                errors.append(error)
+                continue
             if (header := find_header(rows, is_text, stacked=stacked)) is not None:
                 found.append((header, separator, rows))
+        if not found and errors:
+            raise InputError(f"{path} cannot be read ({errors[0]}). Close each quote, and shorten very long cells.")
         if not found:
             raise InputError(f"{path} holds no table: it needs a header and at least two columns.")
         self.header, self._separator, self.head = max(found, key=lambda entry: entry[0].merit)

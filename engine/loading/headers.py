@@ -71,7 +71,8 @@ def _two_rows(rows: Rows) -> tuple[int, list[str], list[str]] | None:
 
 def _spread(cells: list[str]) -> list[str]:
     """Each empty cell takes the text to its left."""
-    return list(accumulate(cells, lambda left, cell: cell or left))
+    filled = accumulate(cells, lambda left, cell: cell or left)
+    return list(filled)
 
 
 def _field_share(keys: list[str]) -> float:
@@ -95,18 +96,22 @@ def split_levels(columns: pd.MultiIndex, name: str) -> tuple[list[str], list[str
 
 
 def lengthened(frame: pd.DataFrame, fields: list[str], assets: list[str], name: str) -> pd.DataFrame:
-    """One row per date and asset. Each asset takes its dates from the nearest date column to its left."""
+    """One row per date and asset. Each asset takes its dates from the nearest date column to its left.
+
+    Columns whose fields are unknown are left out.
+    """
     blocks: dict[str, dict[str, pd.Series]] = {}
     dates = frame.iloc[:, 0]
     for at, (field, asset) in enumerate(zip(fields, assets, strict=True)):
         column = frame.iloc[:, at]
         if at == 0 or key(field) in DATE_HEADERS:
             dates = column
-        elif field.strip() and column.notna().any():
+        elif key(field) in FIELD_HEADERS and (asset or column.notna().any()):
             block = blocks.setdefault(asset, {"date": dates})
             if not asset or clean_name(field) in block:
                 raise InputError(f"{name}: column {at + 1} ({field}) needs the name of an asset of its own above it.")
-            block[clean_name(field)] = column
+            if column.notna().any():
+                block[clean_name(field)] = column
     if not blocks:
         raise InputError(f"{name} has no rows of data.")
     parts = [pd.DataFrame(block).dropna(how="all").assign(ticker=asset) for asset, block in blocks.items()]

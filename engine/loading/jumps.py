@@ -138,6 +138,9 @@ def jumps_of(market: Market, column: int) -> list[Jump]:
     previous = np.where(quotes > 0, days[quotes - 1], days[quotes] - 1)
     columns = (days[quotes], quotes, previous, moves[quotes], usual, counts, aftershock)
     unusual = np.abs(moves[quotes]) > 3 * np.nan_to_num(usual)
+    if "volume" in market.bars:
+        idle = market.bars["volume"][:, column] == 0
+        unusual |= idle[days[quotes]] | idle[previous]
     return [Jump(market, column, *row) for row in zip(*(values[unusual].tolist() for values in columns), strict=True)]
 
 

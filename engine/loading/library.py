@@ -60,6 +60,8 @@ def _blocks(rows: Rows, name: str) -> list[_Block]:
         while row and not row[-1]:
             row.pop()
         if not _is_dated(row):
+            if len(row) > 1 and re.fullmatch(r"-?\d+[.,]\d+", row[1]):
+                raise InputError(f"{name}, row {number}: {row[0]!r} is not a date. Correct it or remove the row.")
             text.append(row)
             continue
         if lines := [at for at, line in enumerate(text) if line]:
