@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from itertools import accumulate
 from typing import NamedTuple
 
 import pandas as pd
@@ -71,8 +70,10 @@ def _two_rows(rows: Rows) -> tuple[int, list[str], list[str]] | None:
 
 def _spread(cells: list[str]) -> list[str]:
     """Each empty cell takes the text to its left."""
-    filled = accumulate(cells, lambda left, cell: cell or left)
-    return list(filled)
+    filled = list(cells)
+    for at in range(1, len(filled)):
+        filled[at] = filled[at] or filled[at - 1]
+    return filled
 
 
 def _field_share(keys: list[str]) -> float:
