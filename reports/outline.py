@@ -28,7 +28,7 @@ def describe(findings: Findings, own_stress: Stress = None) -> Document:
     subtitle = (
         f"{counted(findings.manifest['data']['assets'], 'asset')}, {config['start']} to {config['end']} "
         f"({counted(len(findings.dates), findings.unit)}). {counted(len(config['forecasters']), 'forecaster')} and "
-        f"{counted(len(findings.ledgers), 'book')}, where a book is a forecaster with a strategy. "
+        f"{counted(len(findings.ledgers), 'book')} (forecaster with strategy). "
         f"{' and '.join(span(findings, days) for days in findings.horizons)} VaR at 95% and 99%."
     )
     return Document("Walk-forward risk report", subtitle, sections, findings.styles)

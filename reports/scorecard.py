@@ -30,6 +30,12 @@ def verdict_column(header: str, words: Sequence[object] | pd.Series) -> Column:
     return Column(header, words, "text", [_TONES.get(str(word), "") for word in words])
 
 
+def long_enough(tests: pd.DataFrame) -> pd.Series:
+    """Whether each row of `VarValidation` fields has enough origins for a pass to mean something."""
+    overlap = np.where(tests["test"] == "overlap", (tests["horizon"] + 1) / 2, 1)
+    return tests["expected"] / overlap >= _FEWEST_EXPECTED
+
+
 def judged(tests: pd.DataFrame) -> pd.DataFrame:
     """Rows of `VarValidation` fields, with a `verdict` and its `reason`. Exact p-values replace asymptotic ones.
 
@@ -42,8 +48,7 @@ def judged(tests: pd.DataFrame) -> pd.DataFrame:
     p = table[["p_coverage", "p_independence", "p_es"]].to_numpy(float)
     adjusted = p * np.isfinite(p).sum(axis=1, keepdims=True)
     failed, doubted = ((values < SIGNIFICANCE).any(axis=1) for values in (adjusted, p))
-    independent = table["expected"] / np.where(table["test"] == "overlap", (table["horizon"] + 1) / 2, 1)
-    table["verdict"] = np.select([failed, doubted, independent < _FEWEST_EXPECTED], [FAIL, DOUBTFUL, UNTESTED], PASS)
+    table["verdict"] = np.select([failed, doubted, ~long_enough(table)], [FAIL, DOUBTFUL, UNTESTED], PASS)
     reasons = []
     for excess, rejected in zip(table["breaches"] > table["expected"], p < SIGNIFICANCE, strict=True):
         faults = (f"too {'many' if excess else 'few'} breaches", "breaches cluster", "tail losses too large")

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from .findings import Findings
-from .scorecard import DOUBTFUL, FAIL, PASS, SIGNIFICANCE, UNTESTED
+from .scorecard import DOUBTFUL, FAIL, PASS, SIGNIFICANCE, UNTESTED, long_enough
 
+PARTLY = "pass at 95%"
 BEST, CLOSE, WORSE, UNRANKED = "best", "as good", "worse", "not tested"
 ZONES = ("green", "yellow", "red")
 _TESTS = ["p_coverage", "p_independence", "p_es"]
@@ -20,21 +21,26 @@ def forecast_standing(findings: Findings) -> pd.Series:
 
 
 def var_standing(verdicts: pd.DataFrame, by: str) -> pd.DataFrame:
-    """A row per value of `by`: its VaR `series`, how many `failed` or are too `short`, and a `verdict` on all.
-
-    `reason` is the commonest fault and `zone` the worst Basel light.
-    They fail together if a test rejects at 5% over the number of their tests (Bonferroni), so that correct VaRs
-    fail at most once in 20 however many there are. They are doubtful if a series fails only on its own.
+    """A row per value of `by`: its VaR `series`, how many `failed`, the commonest `reason`, the worst Basel `zone`,
+    and a `verdict` on them all.
     """
     rows = {}
     for name, tests in verdicts.groupby(by, sort=False):
-        p, failed = tests[_TESTS].to_numpy(float), tests[tests["verdict"] == FAIL]
-        if (p * np.isfinite(p).sum() < SIGNIFICANCE).any():
-            verdict = FAIL
-        else:
-            verdict = DOUBTFUL if len(failed) else PASS if (tests["verdict"] == PASS).any() else UNTESTED
+        failed = tests[tests["verdict"] == FAIL]
         reasons = failed["reason"].astype("str").str.split(", ").explode().value_counts()
-        short = (tests["verdict"] == UNTESTED).sum()
         zone = max(tests["zone"].dropna(), key=ZONES.index, default=None)
-        rows[name] = (len(tests), len(failed), short, reasons.index[0] if len(reasons) else "", verdict, zone)
-    return pd.DataFrame.from_dict(rows, "index", columns=["series", "failed", "short", "reason", "verdict", "zone"])
+        rows[name] = (len(tests), len(failed), next(iter(reasons.index), ""), zone, _together(tests))
+    return pd.DataFrame.from_dict(rows, "index", columns=["series", "failed", "reason", "zone", "verdict"])
+
+
+def _together(tests: pd.DataFrame) -> str:
+    """Series fail together if a test rejects at 5% over the number of their tests (Bonferroni), so that correct
+    VaRs fail at most once in 20 however many there are. They are doubtful if a series fails only on its own.
+    """
+    p = tests[_TESTS].to_numpy(float)
+    if (p * np.isfinite(p).sum() < SIGNIFICANCE).any():
+        return FAIL
+    if (tests["verdict"] == FAIL).any():
+        return DOUBTFUL
+    levels = set(tests.loc[long_enough(tests), "level"])
+    return PASS if 0.99 in levels else PARTLY if levels else UNTESTED

@@ -163,6 +163,18 @@ def test_repairs_are_listed_with_their_effect():
     assert "repaired" in verdict_of(run)["Cautions"].headline
 
 
+def test_costs_capacity_and_limits_are_shown():
+    prices = prices_of(factor_returns(200, 4)).rename_axis(columns="ticker").stack().reset_index(name="close")
+    run = rw.backtest(prices.assign(volume=1e5), "ewma", "min-variance:max_weight=0.26", capital=1e6, **QUICK)
+    frames = frames_of(run)
+    costs, limit = frames["Costs of each book"].iloc[0], frames["Limits that bound"].iloc[0]
+    assert costs["Impact"] == pytest.approx(252 * run.daily["impact"].mean()) and costs["Impact"] > 0
+    assert costs["All costs"] == pytest.approx(costs["Impact"] + costs["Commission"])
+    assert (limit["Limit"], limit["Times"]) == ("max_weight", (run.limits["limit"] == "max_weight").sum())
+    curve = dict(plots.capacity(run).axes[0].lines[0].get_xydata())
+    assert curve[1e6] == pytest.approx(costs["Net Sharpe"]) and curve[1e8] < curve[1e6]
+
+
 class Broken(rw.Forecaster):
     def forecast(self, history, horizon):
         raise RuntimeError("No <luck>.")
@@ -178,6 +190,7 @@ ODD_RUNS = {
     "one asset": (ragged_prices()[["A03"]], {"window": 350}, "Only ewma"),
     "one origin": (ragged_prices(), {"window": 400}, "No forecast could be scored"),
     "three origins": (ragged_prices(), {"window": 398, "horizon": 1}, "too short a record"),
+    "a year": (ragged_prices(), {"window": 150}, "passes at 95%, but its record is too short at 99%"),
     "few origins": (
         ragged_prices(),
         {"window": 350, "forecasters": ["ewma", "momentum"]},

@@ -102,4 +102,6 @@ def _limits(findings: Findings) -> Table:
         ("Share", "share", ".0%"),
     )
     note = "A limit that binds at most decisions shapes the book more than the forecast does."
-    return Table("Limits that bound", [*book_columns(table), *shown], note, empty="No limit bound at any decision.")
+    return Table(
+        "Limits that bound", [*book_columns(table), *shown], note, empty="No strategy reported a limit that bound."
+    )

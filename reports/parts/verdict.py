@@ -9,7 +9,7 @@ from ..charts import Axis, Chart, Series
 from ..document import Block, Column, Finding, Fold, Gallery, Table, Tone, counted, listed
 from ..findings import Findings
 from ..scorecard import DOUBTFUL, FAIL, PASS, SIGNIFICANCE, UNTESTED, verdict_column
-from ..standing import BEST, CLOSE, WORSE, ZONES, forecast_standing, var_standing
+from ..standing import BEST, CLOSE, PARTLY, WORSE, ZONES, forecast_standing, var_standing
 from .common import joined, span
 
 # The model confidence set is somewhat too eager, so p-values from here to 5% are called borderline.
@@ -103,9 +103,7 @@ def _var(findings: Findings, var: dict[str, pd.DataFrame]) -> Finding:
         f"{failed or 'none'} {'fails' if failed < 2 else 'fail'}; luck alone fails up to 1 in 20."
     )
     words = {word for standing in var.values() for word in standing["verdict"]}
-    tone: Tone = (
-        "bad" if FAIL in words else "good" if words == {PASS} and UNTESTED not in set(tests["verdict"]) else "warn"
-    )
+    tone: Tone = "bad" if FAIL in words else "good" if words == {PASS} else "warn"
     return Finding(topic, headline, joined([text, f"Basel lights: {lights}." if lights else ""]), tone)
 
 
@@ -120,7 +118,7 @@ def _outcome(standing: pd.DataFrame) -> str:
         return "has too short a record to pass"
     if len(untested):
         return f"passes, but the record of {listed(untested.index)} is too short"
-    if (2 * standing["short"] >= standing["series"]).all():
+    if (standing["verdict"] == PARTLY).any():
         return "passes at 95%, but its record is too short at 99%"
     return "passes" + " for every forecaster" * (len(standing) > 1)
 

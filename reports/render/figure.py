@@ -90,7 +90,8 @@ def _artist(series: Series, x: np.ndarray, y: np.ndarray) -> Line2D:
         return Line2D(x, y, linewidth=0.75 * series.width, linestyle=dashes, color=style.colour, label=series.name)
     marker = "s" if series.kind == "bars" else style.marker
     size = 3.5 if marker == "x" else 5
-    return Line2D(x, y, linestyle="", color=style.colour, marker=marker, markersize=size, label=series.name)
+    look: Any = {"linestyle": "", "marker": marker, "markersize": size, "clip_on": False, "in_layout": False}
+    return Line2D(x, y, color=style.colour, label=series.name, **look)
 
 
 def _label(axis: DrawnAxis, scale: Scale, label: str) -> None:
@@ -106,6 +107,8 @@ def _legend(owner: Axes | Figure, entries: list[Series], width: float, **place: 
     if not entries:
         return 0
     names = [shortened(printable(each.name), 30) for each in entries]
+    if len(set(names)) < len(names):
+        names = [printable(each.name) for each in entries]
     lengths = np.array([len(name) + 6 for name in names])
     needs = {count: sum(map(max, np.array_split(lengths, count))) for count in range(1, len(names) + 1)}
     columns = max((count for count, need in needs.items() if need <= _PER_INCH * (width - 0.8)), default=1)

@@ -61,10 +61,13 @@ def render(document: Document) -> bytes:
     story = [paragraph(document.title, style(17, BOLD)), paragraph(document.subtitle, style(8.5, colour=SOFT))]
     for number, section in enumerate(document.sections, start=1):
         title = printable(f"{number} {section.title}")
-        story += [CondPageBreak(255), _Bookmark(title), paragraph(title, _SECTION)]
-        story.append(platypus.HRFlowable(width="100%", color=INK, spaceAfter=5))
+        rule = platypus.HRFlowable(width="100%", color=INK, spaceAfter=5)
+        above = [_Bookmark(title), paragraph(title, _SECTION), rule]
         for block in unfolded(section.blocks):
-            story += _flowables(block, document.styles)
+            if isinstance(block, Fold):
+                above.append(paragraph(block.title, _FOLD))
+            elif made := list(_flowables(block, above, document.styles)):
+                story, above = story + made, []
 
     def footer(canvas: Any, page: Any) -> None:
         canvas.setFont(FONT, 7)
@@ -79,29 +82,27 @@ def render(document: Document) -> bytes:
     return content.getvalue()
 
 
-def _flowables(block: Block, styles: Mapping[str, Style]) -> Iterator[Flowable]:
-    """A page break comes before a heading that would be left without what it heads."""
+def _flowables(block: Block, above: list[Flowable], styles: Mapping[str, Style]) -> Iterator[Flowable]:
+    """The block after the headings `above` it, which are never left behind at the foot of a page."""
+    opening = [CondPageBreak(70 + 30 * len(above)), *above]
     match block:
         case Paragraph():
-            yield paragraph(block.text, _BODY)
+            yield from (*(opening if above else ()), paragraph(block.text, _BODY))
         case Bullets():
-            yield from (CondPageBreak(60), paragraph(block.title, _HEADING))
+            yield from (*opening, paragraph(block.title, _HEADING))
             look = style(8.5, leftIndent=10, spaceAfter=2, bulletFontName=FONT, bulletFontSize=8.5)
             yield from (platypus.Paragraph(markup(item), look, bulletText="•") for item in block.items)
         case Finding():
-            yield _finding(block)
+            yield from (*opening, _finding(block))
         case Table():
             table = replace(block, most=min(block.most, block.printed))
-            yield from (CondPageBreak(90 if len(table) else 40), paragraph(table.title, _HEADING))
+            yield from (*opening, paragraph(table.title, _HEADING))
             yield _grid(table, styles) if len(table) else paragraph(table.empty, _BODY)
             yield paragraph(table.footnote if len(table) else "", _NOTE)
         case Chart():
-            yield platypus.KeepTogether([_image([block], 1), paragraph(block.note, _NOTE)])
+            yield platypus.KeepTogether([*above, _image([block], 1), paragraph(block.note, _NOTE)])
         case Gallery():
-            yield from _gallery(block)
-        case Fold():
-            drawn = any(isinstance(first, Chart | Gallery) for first in block.blocks[:1])
-            yield from (CondPageBreak(225 if drawn else 125), paragraph(block.title, _FOLD))
+            yield from _gallery(block, above)
 
 
 def _finding(finding: Finding) -> Flowable:
@@ -115,10 +116,10 @@ def _finding(finding: Finding) -> Flowable:
     return platypus.Table([row], [110, _WIDTH - 110], style=look, spaceAfter=4, splitInRow=1)
 
 
-def _gallery(gallery: Gallery) -> Iterator[Flowable]:
+def _gallery(gallery: Gallery, above: list[Flowable]) -> Iterator[Flowable]:
     count = len(gallery.charts)
     columns = 3 if count == 3 or count > 4 else min(count, 2)
-    heading = [paragraph(gallery.title, _HEADING), paragraph(gallery.note, _NOTE)]
+    heading = [*above, paragraph(gallery.title, _HEADING), paragraph(gallery.note, _NOTE)]
     for first in range(0, count, max(columns, 1)):
         row = gallery.charts[first : first + columns]
         notes = [paragraph(f"{chart.title}: {chart.note}", _NOTE) for chart in row if chart.note]

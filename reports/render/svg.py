@@ -48,7 +48,9 @@ def plot(chart: Chart) -> Markup:
         marks = _line(series, x, y) if series.kind == "line" else _marks(chart, series, x, y)
         parts.append(f'<g data-name="{name}" fill="{colour}" stroke="{colour}"><title>{name}</title>{marks}</g>')
     margin = 10 + round(_CHARACTER_WIDTH * max([4, *(len(label) for _, label in y.ticks)]))
-    height = f";height:{_ROW_HEIGHT * len(y.ticks) + 10}px" if chart.y.names else ""
+    height = (
+        f";height:{(_ROW_HEIGHT + min(len(chart.series), _ROW_HEIGHT)) * len(y.ticks) + 10}px" if chart.y.names else ""
+    )
     opening = f'<svg role="img" aria-label="{escape(printable(chart.title))}">'
     return Markup(f'<div class="plot" style="padding-left:{margin}px{height}">{opening}{"".join(parts)}</svg></div>')
 
