@@ -2,7 +2,8 @@
 
 The book is long-short and neutral in ten sectors, with bounds on each weight, on leverage and on turnover. It
 weighs commission and borrow fees, with and without market impact. Ours includes the forecasts, their scores and
-the VaR. The peer does none of those, and is timed on fewer days because it is slow.
+the VaR. The peer does none of those, and is timed on fewer days because it is slow. It pays costs from cash,
+where we pay from the whole book, so the two start their second day from slightly different weights.
 """
 
 import argparse
@@ -54,7 +55,6 @@ def theirs(market: rw.Market, impact: bool) -> tuple[float, np.ndarray]:
         window=WINDOW,
         days=PEER_DAYS[len(market.assets)],
         impact=impact,
-        solver="CLARABEL",
         cost=COST_BPS / 1e4,
         borrow_percent=BORROW_BPS / 100,
         capital=CAPITAL,
@@ -69,13 +69,14 @@ def theirs(market: rw.Market, impact: bool) -> tuple[float, np.ndarray]:
 def compare(market: rw.Market, impact: bool) -> dict[str, object]:
     (cost, run), (peer_cost, peer_weights) = ours(market, impact), theirs(market, impact)
     weights = run.weights.pivot(index="date", columns="asset", values="weight").reindex(columns=market.assets)
+    gaps = np.abs(peer_weights - weights.fillna(0).to_numpy()[: len(peer_weights)]).max(axis=1)
     return {
         "Stocks": len(market.assets),
         "Impact": "yes" if impact else "no",
         "riskwalk": f"{cost:.2f}",
         "cvxportfolio": f"{peer_cost:.1f} ({peer_cost / cost:.0f}x)",
-        "Largest gap in a weight": f"{np.abs(peer_weights - weights.fillna(0)[: len(peer_weights)]).max(axis=None):.0e}",
-        "Failures": len(run.failures),
+        "Gap in a weight: first day, worst day": f"{gaps[0]:.0e}, {gaps.max():.0e}",
+        "Conflicts": int((run.failures["kind"] == "strategy").sum()),
     }
 
 

@@ -7,12 +7,12 @@ of a small matrix with a row for each limit. Factors join the limits there, so t
 The steps are Mehrotra's predictor and corrector.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from numba import njit
 
 from ..engine.arrays import Floats, Ints
-
-_kernel = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"})
+from .kernels import add, backward, cholesky, dot, forward, kernel, times
 
 SOLVED, INFEASIBLE, UNDECIDED = range(3)
 # The rows of a table with one column for each segment, and then one for each slack.
@@ -28,9 +28,49 @@ _GAP, _RESIDUAL = 1e-13, 1e-9
 _ROUNDING = 0.01
 
 
-@_kernel
-def _segments(assets: Floats, low: Floats, high: Floats) -> tuple[Floats, Ints, Floats, int]:
-    """The starting weights, each column's asset or limit, the table, and the number of segments."""
+class Problem(NamedTuple):
+    """Minimise w'Sw / 2 - reward'w + costs, scaled so that gradients are near 1.
+
+    S is `dense`, or factors'factors + diag(specific) if that is empty. The rows of `assets` are the holdings,
+    the lower and upper bounds, the costs of |trade| and of |trade|^1.5, and the charges on long and on short
+    positions. `low` and `high` bound, in this order: `linear` @ w, the deviation of w from each of `centres`,
+    and each of `tolls`, where 0 is the leverage and 1 the turnover.
+    """
+
+    dense: Floats
+    specific: Floats
+    factors: Floats
+    reward: Floats
+    assets: Floats
+    linear: Floats
+    centres: Floats
+    tolls: Ints
+    low: Floats
+    high: Floats
+
+
+class _Columns(NamedTuple):
+    """The unknowns: first `segments` moves from the weights `anchor`, then slacks. `owner` is the asset or limit."""
+
+    anchor: Floats
+    owner: Ints
+    table: Floats
+    segments: int
+
+
+class _Newton(NamedTuple):
+    """A Newton system, factored. `ease` is each column's inverse curvature and `share` its part of its asset's."""
+
+    ease: Floats
+    share: Floats
+    spread: Floats
+    whitened: Floats
+    large: tuple[Floats, Floats]
+    small: tuple[Floats, Floats]
+
+
+@kernel
+def _columns(assets: Floats, low: Floats, high: Floats) -> _Columns:
     size = assets.shape[1]
     anchor, owner = np.zeros(size), np.zeros(3 * size + len(low), np.int64)
     table, count = np.zeros((7, len(owner))), 0
@@ -55,65 +95,10 @@ def _segments(assets: Floats, low: Floats, high: Floats) -> tuple[Floats, Ints, 
             owner[count], table[_LENGTH, count] = i, min(high[i] - low[i], _FAR)
             table[_SIGN, count] = 1.0 if high[i] < np.inf else -1.0
             count += 1
-    return anchor, owner[:count], table, segments
+    return _Columns(anchor, owner[:count], table, segments)
 
 
-@_kernel
-def _dot(x: Floats, y: Floats, count: int) -> float:
-    total = 0.0
-    for k in range(count):
-        total += x[k] * y[k]
-    return total
-
-
-@_kernel
-def _add(x: Floats, multiple: float, y: Floats, count: int) -> None:
-    for k in range(count):
-        x[k] += multiple * y[k]
-
-
-@_kernel
-def _forward(root: Floats, diagonal: Floats, x: Floats) -> None:
-    """x = C^-1 x, where C is the lower triangle `root`, or is diagonal if that is empty. `diagonal` is 1 / C's."""
-    for k in range(len(x)):
-        x[k] = (x[k] - _dot(root[k], x, k) if len(root) else x[k]) * diagonal[k]
-
-
-@_kernel
-def _backward(root: Floats, diagonal: Floats, x: Floats) -> None:
-    """x = C'^-1 x."""
-    for k in range(len(x) - 1, -1, -1):
-        x[k] *= diagonal[k]
-        if len(root):
-            _add(x, -x[k], root[k], k)
-
-
-@_kernel
-def _cholesky(matrix: Floats, multiple: float, added: Floats) -> tuple[Floats, Floats]:
-    """The factor of multiple x matrix + diag(added), as `_forward` takes it."""
-    root, diagonal = np.empty(matrix.shape), np.empty(len(added))
-    for i in range(len(matrix)):
-        for k in range(len(matrix)):
-            root[i, k] = multiple * matrix[i, k]
-        root[i, i] += added[i]
-    if len(matrix):
-        root = np.ascontiguousarray(np.linalg.cholesky(root))
-    for i in range(len(added)):
-        diagonal[i] = 1 / (root[i, i] if len(matrix) else np.sqrt(added[i]))
-    return root, diagonal
-
-
-@_kernel
-def _times(dense: Floats, specific: Floats, factors: Floats, x: Floats) -> Floats:
-    size, product = len(x), np.empty(len(x))
-    for a in range(size):
-        product[a] = _dot(dense[a], x, size) if len(dense) else specific[a] * x[a]
-    for k in range(len(factors)):
-        _add(product, _dot(factors[k], x, size), factors[k], size)
-    return product
-
-
-@_kernel
+@kernel
 def _longest_step(point: Floats, move: Floats) -> float:
     """How far `point` can go along `move` and stay positive, up to 2."""
     worst = 0.5
@@ -124,7 +109,7 @@ def _longest_step(point: Floats, move: Floats) -> float:
     return 1 / worst
 
 
-@_kernel
+@kernel
 def _gap(point: Floats, move: Floats, step: float) -> float:
     """The mean product of a distance and its price, after `step`."""
     total = 0.0
@@ -134,166 +119,192 @@ def _gap(point: Floats, move: Floats, step: float) -> float:
     return total / (2 * max(1, point.shape[1]))
 
 
-@_kernel
-def solve(
-    dense: Floats,
-    specific: Floats,
-    factors: Floats,
-    reward: Floats,
-    assets: Floats,
-    linear: Floats,
-    centres: Floats,
-    tolls: Ints,
-    low: Floats,
-    high: Floats,
-) -> tuple[Floats, int]:
-    """Minimise w'Sw / 2 - reward'w + costs, and say how that ended. Gradients should be near 1.
-
-    S is `dense`, or factors'factors + diag(specific) if that is empty. The rows of `assets` are the holdings,
-    the lower and upper bounds, the costs of |trade| and of |trade|^1.5, and the charges on long and on short
-    positions. `low` and `high` bound, in this order: `linear` @ w, the deviation of w from each of `centres`,
-    and each of `tolls`, where 0 is the leverage and 1 the turnover.
-    """
-    size, limits, first_toll = len(reward), len(low), len(linear) + len(centres)
-    anchor, owner, table, segments = _segments(assets, low, high)
-    sign, count, height = table[_SIGN], len(owner), limits + len(factors)
-    rows, whitened = np.zeros((height, size)), np.empty((height, size))
+@kernel
+def _evaluate(
+    problem: Problem, columns: _Columns, point: Floats, prices: Floats, weights: Floats, rows: Floats
+) -> tuple[Floats, float]:
+    """Each limit's excess, and the multiple of S in the Hessian. It puts the ceilings' gradients in `rows`."""
+    dense, specific, factors, _, assets, linear, centres, tolls, low, high = problem
+    anchor, owner, table, segments = columns
+    size, excess, bend, apart = len(weights), np.zeros(len(rows)), 1.0, np.empty(len(weights))
     for i in range(len(linear)):
-        _add(rows[i], 1.0, linear[i], size)
-    for k in range(len(factors)):
-        _add(rows[limits + k], 1.0, factors[k], size)
-    point, move, wanted = np.empty((4, count)), np.zeros((4, count)), np.empty((2, count))
-    for j in range(count):
+        excess[i] = dot(linear[i], weights, size) - (high[i] if high[i] < np.inf else low[i])
+    for c in range(len(centres)):
+        i = len(linear) + c
+        for a in range(size):
+            apart[a] = weights[a] - centres[c, a]
+        pull = times(dense, specific, factors, apart)
+        deviation = np.sqrt(dot(pull, apart, size) + _ROUNDING * high[i] ** 2)
+        for a in range(size):
+            rows[i, a] = pull[a] / (deviation * high[i])
+        excess[i] = deviation / high[i] - np.sqrt(1 + _ROUNDING)
+        bend += max(prices[i], 0.0) / (deviation * high[i])
+    for t in range(len(tolls)):
+        i = len(low) - len(tolls) + t
+        excess[i] = dot(table[_LEVERAGE + tolls[t]], point[_FROM], segments) - high[i]
+        for a in range(size):
+            excess[i] += abs(anchor[a] - tolls[t] * assets[0, a])
+    for j in range(segments, len(owner)):
+        excess[owner[j]] += table[_SIGN, j] * point[_FROM, j]
+    return excess, bend
+
+
+@kernel
+def _slopes(
+    problem: Problem, columns: _Columns, point: Floats, prices: Floats, weights: Floats, rows: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """For each column: the Lagrangian's slope, the part of it that comes from the limits, and 1 / its curvature."""
+    _, owner, table, segments = columns
+    size, tolls, first_toll = len(weights), problem.tolls, len(prices) - len(problem.tolls)
+    gradient, push = times(problem.dense, problem.specific, problem.factors, weights), np.zeros(size)
+    add(gradient, -1.0, problem.reward, size)
+    for i in range(first_toll):
+        add(push, prices[i], rows[i], size)
+    slope, priced, ease = np.empty(len(owner)), np.empty(len(owner)), np.empty(len(owner))
+    for j in range(len(owner)):
+        curvature = point[_FROM_PRICE, j] / point[_FROM, j] + point[_TO_PRICE, j] / point[_TO, j] + 1e-10
+        if j < segments:
+            priced[j], root = table[_SIGN, j] * push[owner[j]], np.sqrt(table[_OFFSET, j] + point[_FROM, j])
+            for t in range(len(tolls)):
+                priced[j] += prices[first_toll + t] * table[_LEVERAGE + tolls[t], j]
+            slope[j] = priced[j] + table[_SIGN, j] * gradient[owner[j]] + table[_SLOPE, j] + table[_IMPACT, j] * root
+            curvature += table[_IMPACT, j] / (2 * root)
+        else:
+            slope[j] = priced[j] = table[_SIGN, j] * prices[owner[j]]
+        ease[j] = 1 / curvature
+    return slope, priced, ease
+
+
+@kernel
+def _verdict(point: Floats, prices: Floats, excess: Floats, slope: Floats, priced: Floats, ease: Floats) -> int:
+    """SOLVED if the residuals are small. INFEASIBLE if, at these prices, no move can cancel the limits' excess."""
+    error = least_excess = 0.0
+    for j in range(len(slope)):
+        error = max(error, abs(slope[j] - point[_FROM_PRICE, j] + point[_TO_PRICE, j]) * min(ease[j], 1.0))
+        least_excess += min(-priced[j] * point[_FROM, j], priced[j] * min(point[_TO, j], _PROOF_REACH))
+    for i in range(len(prices)):
+        error = max(error, abs(excess[i]))
+        least_excess += prices[i] * excess[i] - _RESIDUAL * abs(prices[i])
+    return INFEASIBLE if least_excess > 0 else SOLVED if error < _RESIDUAL else UNDECIDED
+
+
+@kernel
+def _factor(problem: Problem, columns: _Columns, rows: Floats, ease: Floats, bend: float) -> _Newton:
+    """A toll's coefficients split into a mean for each asset, which is a row like any other, and a spread about it."""
+    anchor, owner, table, segments = columns
+    size, tolls, limits = len(anchor), problem.tolls, len(problem.low)
+    first_toll, whitened = limits - len(tolls), rows.copy()
+    give, own = np.zeros(size), np.zeros(len(rows))
+    share, spread = np.empty(segments), np.empty((len(tolls), segments))
+    for j in range(segments):
+        give[owner[j]] += ease[j]
+    for j in range(segments):
+        share[j] = table[_SIGN, j] * ease[j] / give[owner[j]]
+    for t in range(len(tolls)):
+        toll, mean = table[_LEVERAGE + tolls[t]], whitened[first_toll + t]
+        for j in range(segments):
+            mean[owner[j]] += share[j] * toll[j]
+        for j in range(segments):
+            spread[t, j] = toll[j] - table[_SIGN, j] * mean[owner[j]]
+    for a in range(size):
+        give[a] = 1 / (give[a] + 1e-30) + bend * problem.specific[a]
+    root, diagonal = cholesky(problem.dense, bend, give)
+    for i in range(len(rows)):
+        forward(root, diagonal, whitened[i])
+    small = np.dot(whitened, whitened.T)
+    for t in range(len(tolls)):
+        for u in range(len(tolls)):
+            for j in range(segments):
+                small[first_toll + t, first_toll + u] += spread[t, j] * ease[j] * spread[u, j]
+    for j in range(segments, len(owner)):
+        own[owner[j]] = ease[j]
+    for i in range(len(rows)):
+        own[i] += 1e-13 * small[i, i] + (1e-18 if i < limits else 1 / bend)
+    return _Newton(ease, share, spread, whitened, (root, diagonal), cholesky(small, 1.0, own))
+
+
+@kernel
+def _direction(columns: _Columns, system: _Newton, force: Floats, excess: Floats, first_toll: int) -> Floats:
+    """The change in the limits' prices. It turns `force`, the right-hand side, into the columns' moves."""
+    anchor, owner, table, segments = columns
+    ease, share, spread, whitened, (root, diagonal), (small_root, small_diagonal) = system
+    sign, size, shift, change = table[_SIGN], len(anchor), np.zeros(len(anchor)), excess.copy()
+    for j in range(segments):
+        shift[owner[j]] += share[j] * force[j]
+    for j in range(segments):
+        force[j] = ease[j] * (force[j] - sign[j] * shift[owner[j]])
+    forward(root, diagonal, shift)
+    for i in range(len(change)):
+        change[i] += dot(whitened[i], shift, size)
+    for t in range(len(spread)):
+        change[first_toll + t] += dot(spread[t], force, segments)
+    for j in range(segments, len(owner)):
+        change[owner[j]] += sign[j] * ease[j] * force[j]
+    forward(small_root, small_diagonal, change)
+    backward(small_root, small_diagonal, change)
+    for i in range(len(change)):
+        add(shift, -change[i], whitened[i], size)
+    backward(root, diagonal, shift)
+    for j in range(segments):
+        force[j] += share[j] * shift[owner[j]]
+        for t in range(len(spread)):
+            force[j] -= ease[j] * spread[t, j] * change[first_toll + t]
+    for j in range(segments, len(owner)):
+        force[j] = ease[j] * (force[j] - sign[j] * change[owner[j]])
+    return change
+
+
+@kernel
+def _advance(
+    columns: _Columns, system: _Newton, point: Floats, prices: Floats, slope: Floats, excess: Floats, gap: float
+) -> None:
+    """One step. The predictor aims at a gap of zero, and the corrector at a gap that depends on how that went."""
+    count, change, step, aim = len(slope), excess, 0.0, 0.0
+    move, wanted = np.zeros((4, count)), np.empty((2, count))
+    for longest in (1.0, 0.995):
+        for end in range(2):
+            for j in range(count):
+                wanted[end, j] = (aim - step * move[end, j] * move[end + 2, j]) / point[end, j]
+        for j in range(count):
+            move[_FROM, j] = wanted[_FROM, j] - wanted[_TO, j] - slope[j]
+        change = _direction(columns, system, move[_FROM], excess, len(prices) - len(system.spread))
+        for j in range(count):
+            move[_TO, j] = -move[_FROM, j]
+        for end in range(2):
+            for j in range(count):
+                move[end + 2, j] = wanted[end, j] - point[end + 2, j] * (1 + move[end, j] / point[end, j])
+        step = min(1.0, longest * _longest_step(point, move))
+        aim = max(gap * (_gap(point, move, step) / gap) ** 3, _GAP / 10)
+    for part in range(4):
+        add(point[part], step, move[part], count)
+    add(prices, step, change, len(prices))
+
+
+@kernel
+def solve(problem: Problem) -> tuple[Floats, int]:
+    """The last weights, and SOLVED, INFEASIBLE or UNDECIDED."""
+    columns, size, limits = _columns(problem.assets, problem.low, problem.high), len(problem.reward), len(problem.low)
+    anchor, owner, table, segments = columns
+    rows = np.zeros((limits + len(problem.factors), size))
+    for i in range(len(problem.linear)):
+        add(rows[i], 1.0, problem.linear[i], size)
+    for k in range(len(problem.factors)):
+        add(rows[limits + k], 1.0, problem.factors[k], size)
+    point, prices = np.empty((4, len(owner))), np.zeros(limits)
+    for j in range(len(owner)):
         point[_FROM, j] = min(table[_LENGTH, j] / 2, 1 / size if j < segments else 0.3)
         point[_TO, j] = table[_LENGTH, j] - point[_FROM, j]
         point[_FROM_PRICE, j], point[_TO_PRICE, j] = 0.3 / size / point[_FROM, j], 0.3 / size / point[_TO, j]
-    prices, weights, apart = np.zeros(height), np.zeros(size), np.zeros(size)
-    residual, ease, share, force = np.zeros(count), np.zeros(count), np.zeros(count), np.zeros(count)
-    spread = np.zeros((len(tolls), count))
-
     for _ in range(_MOST_STEPS):
-        # The residuals: `excess` of each limit, and `residual` of each column's optimality condition.
-        excess, bend, error = np.zeros(height), 1.0, 0.0
-        for a in range(size):
-            weights[a] = anchor[a]
-        for j in range(segments):
-            weights[owner[j]] += sign[j] * point[_FROM, j]
-        gradient, push = _times(dense, specific, factors, weights), np.zeros(size)
-        _add(gradient, -1.0, reward, size)
-        for i in range(limits):
-            if i < len(linear):
-                excess[i] = _dot(rows[i], weights, size) - (high[i] if high[i] < np.inf else low[i])
-            elif i < first_toll:
-                for a in range(size):
-                    apart[a] = weights[a] - centres[i - len(linear), a]
-                pull = _times(dense, specific, factors, apart)
-                deviation = np.sqrt(_dot(pull, apart, size) + _ROUNDING * high[i] ** 2)
-                for a in range(size):
-                    rows[i, a] = pull[a] / (deviation * high[i])
-                excess[i] = deviation / high[i] - np.sqrt(1 + _ROUNDING)
-                bend += max(prices[i], 0.0) / (deviation * high[i])
-            else:
-                toll = tolls[i - first_toll]
-                excess[i] = _dot(table[_LEVERAGE + toll], point[_FROM], segments) - high[i]
-                for a in range(size):
-                    excess[i] += abs(anchor[a] - toll * assets[0, a])
-                    rows[i, a] = 0.0
-            _add(push, prices[i], rows[i], size)
-        give, own, proof = np.zeros(size), np.zeros(height), 0.0
-        for j in range(count):
-            stiffness = point[_FROM_PRICE, j] / point[_FROM, j] + point[_TO_PRICE, j] / point[_TO, j] + 1e-10
-            if j < segments:
-                root_of_trade = np.sqrt(table[_OFFSET, j] + point[_FROM, j])
-                priced = sign[j] * push[owner[j]]
-                for t in range(len(tolls)):
-                    priced += prices[first_toll + t] * table[_LEVERAGE + tolls[t], j]
-                residual[j] = (
-                    priced + sign[j] * gradient[owner[j]] + table[_SLOPE, j] + table[_IMPACT, j] * root_of_trade
-                )
-                ease[j] = 1 / (stiffness + table[_IMPACT, j] / (2 * root_of_trade))
-                give[owner[j]] += ease[j]
-            else:
-                priced = sign[j] * prices[owner[j]]
-                residual[j], ease[j] = priced, 1 / stiffness
-                excess[owner[j]] += sign[j] * point[_FROM, j]
-                own[owner[j]] = ease[j]
-            error = max(error, abs(residual[j] - point[_FROM_PRICE, j] + point[_TO_PRICE, j]) * min(ease[j], 1.0))
-            proof += min(-priced * point[_FROM, j], priced * min(point[_TO, j], _PROOF_REACH))
-        for i in range(limits):
-            error = max(error, abs(excess[i]))
-            proof += prices[i] * excess[i] - _RESIDUAL * abs(prices[i])
-        # Farkas' lemma: at these prices, no move within the bounds brings the limits' excess down to zero.
-        if proof > 0:
-            return weights, INFEASIBLE
-        gap = _gap(point, move, 0.0)
-        if gap < _GAP and error < _RESIDUAL:
-            return weights, SOLVED
+        weights, gap = anchor.copy(), _gap(point, point, 0.0)
         if not gap < 1e12:
             break
-
-        # A toll's coefficients split into a mean for each asset, which is a row like any other, and a spread about it.
         for j in range(segments):
-            share[j] = sign[j] * ease[j] / give[owner[j]]
-        for t in range(len(tolls)):
-            for j in range(segments):
-                rows[first_toll + t, owner[j]] += share[j] * table[_LEVERAGE + tolls[t], j]
-            for j in range(segments):
-                spread[t, j] = table[_LEVERAGE + tolls[t], j] - sign[j] * rows[first_toll + t, owner[j]]
-        for a in range(size):
-            give[a] = 1 / (give[a] + 1e-30) + bend * specific[a]
-        root, diagonal = _cholesky(dense, bend, give)
-        for i in range(height):
-            for a in range(size):
-                whitened[i, a] = rows[i, a]
-            _forward(root, diagonal, whitened[i])
-        small = np.dot(whitened, whitened.T)
-        for t in range(len(tolls)):
-            for u in range(len(tolls)):
-                for j in range(segments):
-                    small[first_toll + t, first_toll + u] += spread[t, j] * ease[j] * spread[u, j]
-        for i in range(height):
-            own[i] += 1e-13 * small[i, i] + (1e-18 if i < limits else 1 / bend)
-        small_root, small_diagonal = _cholesky(small, 1.0, own)
-
-        # The predictor aims at a gap of zero, and the corrector at a share of the gap that depends on how that went.
-        change, step, aim = np.zeros(height), 0.0, 0.0
-        for corrector in range(2):
-            shift = np.zeros(size)
-            for end in range(2):
-                for j in range(count):
-                    wanted[end, j] = (aim - corrector * step * move[end, j] * move[end + 2, j]) / point[end, j]
-            for j in range(count):
-                force[j] = wanted[_FROM, j] - wanted[_TO, j] - residual[j]
-            for j in range(segments):
-                shift[owner[j]] += share[j] * force[j]
-            for j in range(segments):
-                force[j] = ease[j] * (force[j] - sign[j] * shift[owner[j]])
-            _forward(root, diagonal, shift)
-            for i in range(height):
-                change[i] = _dot(whitened[i], shift, size) + excess[i]
-            for t in range(len(tolls)):
-                change[first_toll + t] += _dot(spread[t], force, segments)
-            for j in range(segments, count):
-                change[owner[j]] += sign[j] * ease[j] * force[j]
-            _forward(small_root, small_diagonal, change)
-            _backward(small_root, small_diagonal, change)
-            for i in range(height):
-                _add(shift, -change[i], whitened[i], size)
-            _backward(root, diagonal, shift)
-            for j in range(count):
-                if j < segments:
-                    along = share[j] * shift[owner[j]] + force[j]
-                    for t in range(len(tolls)):
-                        along -= ease[j] * spread[t, j] * change[first_toll + t]
-                else:
-                    along = ease[j] * (force[j] - sign[j] * change[owner[j]])
-                move[_FROM, j], move[_TO, j] = along, -along
-            for end in range(2):
-                for j in range(count):
-                    move[end + 2, j] = wanted[end, j] - point[end + 2, j] * (1 + move[end, j] / point[end, j])
-            step = min(1.0, (0.995 if corrector else 1.0) * _longest_step(point, move))
-            aim = max(gap * (_gap(point, move, step) / gap) ** 3, _GAP / 10)
-        for part in range(4):
-            _add(point[part], step, move[part], count)
-        _add(prices, step, change, limits)
-    return weights, UNDECIDED
+            weights[owner[j]] += table[_SIGN, j] * point[_FROM, j]
+        excess, bend = _evaluate(problem, columns, point, prices, weights, rows)
+        slope, priced, ease = _slopes(problem, columns, point, prices, weights, rows)
+        verdict = _verdict(point, prices, excess, slope, priced, ease)
+        if verdict == INFEASIBLE or (verdict == SOLVED and gap < _GAP):
+            return weights, verdict
+        _advance(columns, _factor(problem, columns, rows, ease, bend), point, prices, slope, excess, gap)
+    return anchor, UNDECIDED

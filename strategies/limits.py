@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.arrays import Floats, Labels
+from ..engine.arrays import Bools, Floats, Labels
 from ..engine.contracts import Holdings, Scope, Strategy
 from ..engine.covariance import FactorCovariance
 from ..engine.errors import InputError, ModelError, unknown
@@ -65,6 +65,8 @@ class Limits(Strategy):
             raise ValueError("Give beta_neutral, or min_beta and max_beta, but not both")
         self._lowest, self._highest = self._span("min_weight", "max_weight")
         self._net = self._span("min_net", "max_net") if ranged or self.net is None else (self.net, self.net)
+        if self._net[1] <= 0 <= self._lowest:
+            raise ValueError("A net exposure of zero or less needs short positions. Set min_weight below 0, or to none")
         self._net_names = ("min_net", "max_net") if ranged else ("net", "net")
         self._grouped = bool(self.min_group or self.max_group or self.sector_neutral)
         others = (self.max_leverage, self.max_turnover, self.max_tracking_error, self.max_volatility, self.max_var)
@@ -82,8 +84,9 @@ class Limits(Strategy):
         if self.max_leverage is None and not self._grouped:
             return
         # Only the limits that depend on neither the forecast nor the benchmark can be tried before the loop.
-        nothing, bounds = np.zeros(size), np.tile([[self._lowest], [self._highest]], size).astype(float)
-        region = Region(FactorCovariance(np.zeros((size, 0)), nothing + 1), nothing, nothing == 0, *bounds, 0.0)
+        nothing = np.zeros(size)
+        unit = FactorCovariance(np.zeros((size, 0)), nothing + 1)
+        region = Region(unit, nothing, nothing == 0, nothing + self._lowest, nothing + self._highest, 0.0)
         blocks = [self._net_row(size, 0.0)]
         if scope.groups is not None and self._grouped:
             blocks += self._group_rows(scope.groups, region.tradable, None, np.zeros(0), None)
@@ -110,7 +113,7 @@ class Limits(Strategy):
         elsewhere, stuck = 0.0, 0.0
         if book.locked:
             elsewhere, stuck = float(book.outside.sum()), 1 - book.budget
-        if trouble := self._too_tight(np.count_nonzero(book.tradable), stuck):
+        if trouble := self._too_tight(int(np.count_nonzero(book.tradable)), stuck):
             raise ModelError(trouble)
         lower = np.where(book.tradable, self._lowest, book.weights)
         upper = np.where(book.tradable, self._highest, book.weights)
@@ -139,7 +142,7 @@ class Limits(Strategy):
         return Rows(np.ones((1, size)), low, high, [self._net_names])
 
     def _group_rows(
-        self, groups: Labels, tradable: Any, benchmark: Floats | None, outside: Floats, outside_groups: Labels | None
+        self, groups: Labels, tradable: Bools, benchmark: Floats | None, outside: Floats, outside_groups: Labels | None
     ) -> list[Rows]:
         """A limit that is for all groups skips those in which nothing can trade."""
         if self._members is None or self._members[0] != groups.tolist():
@@ -212,7 +215,7 @@ def _written(name: str, value: object) -> str:
     return f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}"
 
 
-def _each(bounds: dict[str, float] | None, names: Labels, live: Any, lifted: float) -> Floats:
+def _each(bounds: dict[str, float] | None, names: Labels, live: Bools, lifted: float) -> Floats:
     given = bounds or {}
     rest = given.get(REST, lifted)
     return np.array([given.get(name, rest if on else lifted) for name, on in zip(names, live, strict=True)], float)

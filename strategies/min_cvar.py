@@ -7,11 +7,12 @@ from pydantic import Field
 
 from ..engine.arrays import Floats
 from ..engine.contracts import Holdings
+from ..engine.errors import ModelError
 from ..engine.forecast import FullForecast
 from ..engine.history import History
 from ..engine.options import options
 from .optimiser import Optimiser
-from .program import Region, Solution
+from .program import InfeasibleError, Region, Solution
 from .scenarios import scenarios
 
 
@@ -35,7 +36,13 @@ class MinCVaR(Optimiser):
         for guess in (found.weights, book.weights)[: 1 + book.weights.any()]:
             chosen[np.argsort(-losses @ guess)[:batch]] = True
         while True:
-            found, threshold = _least_tail(region, losses[chosen], tail)
+            try:
+                found, threshold = _least_tail(region, losses[chosen], tail)
+            except ModelError as error:
+                if chosen.all() or isinstance(error, InfeasibleError):
+                    raise
+                chosen[:] = True
+                continue
             outcomes = losses @ found.weights
             if not (outcomes[~chosen] > threshold + 1e-9).any():
                 return found

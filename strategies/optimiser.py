@@ -78,13 +78,14 @@ class Optimiser(Limits):
         if region.rows is not None or region.capacity is not None:
             return tuple(name for name in region.slack(weights) if name != "net")
         values = weights[region.tradable].tolist()
-        return ("min_weight",) * (self._lowest in values) + ("max_weight",) * (self._highest in values)
+        return ("min_weight",) * (self._lowest in values) + ("max_weight",) * (
+            self.max_weight is not None and self._highest in values
+        )
 
 
 @options
 class Rule(Optimiser):
-    """A strategy whose weights follow from a rule. If they break a limit, it holds the allowed book that tracks
-    them best."""
+    """A strategy whose weights follow a rule, or if they break a limit, the allowed book that tracks them best."""
 
     def start(self, setup: Setup, scope: Scope) -> None:
         if self._net[1] <= 0:

@@ -159,6 +159,6 @@ class Region:
 
     def tidy(self, weights: Floats, within: float) -> Floats:
         """Remove a solver's dust: a weight `within` of zero, a bound or the holding is put exactly there."""
-        for mark in (0.0, self.lower, self.upper, self.held):
+        for mark in (np.zeros(1), self.lower, self.upper, self.held):
             weights = np.where(np.abs(weights - mark) < within, mark, weights)
         return weights

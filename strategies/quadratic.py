@@ -93,10 +93,10 @@ def _correct(
     sides = np.where(movable, sides * np.isfinite(np.where(sides > 0, upper, lower)), -1)
     slack = _TOLERANCE * risk.variances.max()
     for _ in range(_MOST_GUESSES):
-        free = np.flatnonzero(sides == 0)
+        free = (sides == 0).nonzero()[0]
         weights = np.where(sides > 0, upper, lower)
         weights[free] = 0
-        pull = reward - risk.times(weights) if weights.any() else reward
+        pull = reward - risk.times(weights) if np.count_nonzero(weights) else reward
         if not len(free):
             # The budget needs one weight to move: the least wanted that can fall, or the most wanted that can rise.
             direction = 1 if weights.sum() >= total and (sides > 0).any() else -1
@@ -106,11 +106,11 @@ def _correct(
         price = (wanted.sum() + weights.sum() - total) / unit.sum()
         weights[free] = wanted - price * unit
         outside = (weights > upper + _TOLERANCE).astype(int) - (weights < lower - _TOLERANCE)
-        if outside.any():
+        if np.count_nonzero(outside):
             sides += outside
             continue
         held_back = movable & (sides * (reward - price - risk.times(weights)) < -slack)
-        if not held_back.any():
+        if not np.count_nonzero(held_back):
             return np.where(weights < lower + _TOLERANCE, lower, np.minimum(weights, upper)), sides
         sides[held_back] = 0
     return None

@@ -36,7 +36,7 @@ class RiskParity(Rule):
 
     def start(self, setup: Setup, scope: Scope) -> None:
         super().start(setup, scope)
-        budgets = np.ones(len(scope.assets))
+        budgets: Floats = np.ones(len(scope.assets))
         if self.budgets is not None:
             budgets = by_asset(self.budgets, "budgets", scope.assets)
         if budgets.min() < 0 or not 0 < budgets.max() < np.inf:

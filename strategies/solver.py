@@ -100,10 +100,9 @@ def _structured(region: Region, reward: Floats, charges: Charges | None) -> Floa
     if (low > high).any():
         raise InfeasibleError
     centres = np.array([ceiling.centre for ceiling in region.ceilings]).reshape(-1, size)
+    limits = rows.matrix[kept], centres, np.array(list(tolls), np.int64), low, high
     try:
-        weights, outcome = interior.solve(
-            *parts, scale * reward, assets, rows.matrix[kept], centres, np.array(list(tolls), np.int64), low, high
-        )
+        weights, outcome = interior.solve(interior.Problem(*parts, scale * reward, assets, *limits))
     except np.linalg.LinAlgError:
         return None
     if outcome == interior.INFEASIBLE:

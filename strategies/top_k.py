@@ -21,7 +21,8 @@ class TopK(Strategy):
     first name in alphabetical order. A holding that cannot trade takes up one of the `k` places on each side.
     With `weighting=score`, a weight is in proportion to how far the score is beyond the first one left out.
     A holding keeps its place until it ranks more than `buffer` below the last place. With `sector_neutral`,
-    assets are ranked within their groups, and each group has the benchmark's share of each side.
+    assets are ranked within their groups, and a group has the benchmark's weight, or with `long_short` its share
+    of the assets on each side.
     """
 
     k: Count = 5
@@ -82,13 +83,13 @@ class TopK(Strategy):
         assert book.groups is not None and book.outside_groups is not None
         codes = pd.factorize(np.r_[book.groups, book.outside_groups], use_na_sentinel=False)[0]
         inside, count = codes[: len(book.assets)], codes.max() + 1
-        benchmark = np.ones(len(inside)) if book.benchmark is None else np.abs(book.benchmark)
+        benchmark = np.ones(len(inside)) if self.long_short or book.benchmark is None else np.abs(book.benchmark)
         shares = np.bincount(inside, benchmark, count)
         stuck = np.bincount(codes, np.r_[book.weights * ~book.tradable, book.outside])
         room = np.bincount(inside[ranked], minlength=count) // (2 if self.long_short else 1) * (shares > 0)
         owners, turns = np.repeat(np.arange(count), room), np.concatenate([np.arange(each) for each in room])
         if not len(owners):
-            raise ModelError("No group of the benchmark's has enough assets with a quote to fill a place.")
+            raise ModelError("No group has enough assets with a quote to fill a place.")
         counts = np.bincount(owners[np.lexsort((-shares[owners], turns / shares[owners]))[:places]], minlength=count)
         shares = shares * (counts > 0) / shares[counts > 0].sum()
         longs = np.maximum(shares - stuck, 0) * (counts > 0)

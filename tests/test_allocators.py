@@ -168,7 +168,7 @@ def test_fixed_weights_come_from_a_file_pairs_or_a_dict(tmp_path):
         ("fixed:weights=A00=60;A01=40", "Write 60% as 0.6"),
         ("fixed:weights=nowhere.csv", "nowhere.csv"),
         ("risk-parity:budgets=A00=-1;A01=2", "zero or more"),
-        ("hrp:net=0", "only buys"),
+        ("hrp:net=0,min_weight=-1", "only buys"),
         ("black-litterman:views=A0>A01=0.1", "Unknown asset or group 'A0'"),
         ("black-litterman:views=A01=0.1,confidence=2", "at most 1"),
         ("skfolio:model=MeanRisc", "Did you mean 'MeanRisk'"),

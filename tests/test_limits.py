@@ -135,6 +135,7 @@ def test_holdings_that_cannot_trade_count_inside_the_forecast_and_outside_it(nam
         ("max_group=a", "name=value"),
         ("min_net=1,max_net=0", "min_net=1.0 is above max_net=0.0"),
         ("net=0,max_net=1", "not both"),
+        ("net=0", "needs short positions"),
         ("payback=5", "need cost_aware=true"),
     ],
 )
@@ -167,6 +168,11 @@ def test_a_turnover_limit_exempts_the_first_purchase_and_never_freezes_the_book(
         assert weights.sum() == pytest.approx(net) and np.abs(weights - book.weights).sum() < 0.1 + 1e-7
         book = replace(book, weights=weights)
     assert [failure.cause[:35] for failure in history.journal.failures] == ["max_turnover=0.1 and net=1 conflict"] * 2
+
+
+def test_a_second_conflict_is_named_before_one_with_turnover():
+    with pytest.raises(rw.ModelError, match=r"^net=1 and max_volatility=0\.01 conflict"):
+        decide("min-variance:max_turnover=0.01,max_volatility=0.01", *situation())
 
 
 def test_the_run_lists_only_the_limits_that_bound():

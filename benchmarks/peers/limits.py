@@ -48,7 +48,7 @@ def backtest(given: dict[str, np.ndarray], days: int) -> tuple[np.ndarray, float
         cash_key="cash",
         min_history=pd.Timedelta(0),
     )
-    policy = cvx.SinglePeriodOptimization(objective, limits, solver=str(given["solver"]))
+    policy = cvx.SinglePeriodOptimization(objective, limits, solver="CLARABEL")
     simulator = cvx.MarketSimulator(market_data=data, costs=[trading(), holding()])
     started = time.process_time()
     result = simulator.backtest(policy, start_time=dates[0], initial_value=float(given["capital"]))
