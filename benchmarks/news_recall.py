@@ -77,8 +77,8 @@ def whole_market(spec: str, market: rw.Market, period: tuple[str, str]) -> pd.Da
         clock.advance(day)
         weights = model.attention(clock.history).T
         days.append(pd.DataFrame(weights, np.flatnonzero(news.day == day), clock.history.assets))
-    if clock.journal.failures:
-        raise RuntimeError(clock.journal.failures[0])
+    if failures := [failure for failure in clock.journal.failures if failure.kind != "set-aside"]:
+        raise RuntimeError(failures[0])
     weights = pd.concat(days)
     items, scores = pd.DataFrame({"date": news.day[weights.index], "text": weights.index.astype(str)}), {}
     for asset in weights:
