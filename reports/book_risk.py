@@ -106,7 +106,7 @@ class BookRisk:
             "notes",
         )
         content = {"date": f"{self.date:%Y-%m-%d}"} | {name: getattr(self, name) for name in names}
-        content |= {f"{name}_money": self.nav and self.nav * content[name] for name in ("var", "es")}
+        content |= {f"{name}_money": self.nav and self.nav * getattr(self, name) for name in ("var", "es")}
         for name in ("measures", "positions", "groups", "stress", "record"):
             content[name] = json.loads(
                 getattr(self, name).to_json(orient="records", date_format="iso", double_precision=15)

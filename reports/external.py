@@ -13,7 +13,7 @@ from ..engine.loading.tables import Source
 from ..engine.loading.var_series import VarSeries, read_var_series
 from . import render, scorecard
 from .charts import Axis, Chart, styles_of
-from .document import Bullets, Column, Document, Finding, Gallery, Section, Table, counted, listed
+from .document import Bullets, Column, Document, Finding, Gallery, Section, Table, Tone, counted, listed
 from .plausibility import check_plausible
 from .stats import timing
 from .stats.breaches import BASEL_DAYS
@@ -165,14 +165,19 @@ class Validation:
         return Document("VaR validation", f"{len(table):,} series, over a {self.horizon}-day horizon", sections, styles)
 
     def _findings(self) -> list[Finding]:
-        words = {scorecard.FAIL: "bad", scorecard.DOUBTFUL: "warn", scorecard.UNTESTED: "warn", scorecard.PASS: "good"}
+        words: dict[str, Tone] = {
+            scorecard.FAIL: "bad",
+            scorecard.DOUBTFUL: "warn",
+            scorecard.UNTESTED: "warn",
+            scorecard.PASS: "good",
+        }
         found = []
         for verdict, tone in words.items():
             if len(rows := self.table[self.table["verdict"] == verdict]):
                 reasons = [f"{row.series}: {row.reason}." for row in rows.head(5).itertuples() if row.reason]
                 found.append(
                     Finding(verdict.capitalize(), f"{listed(rows['series'].unique())}.", " ".join(reasons), tone)
-                )  # type: ignore[arg-type]
+                )
         return found
 
     def _further(self, names: list[Column]) -> list[Table]:

@@ -10,7 +10,7 @@ from ..engine.errors import InputError
 
 _EXAMPLE = "covid=2020-02-20:2020-03-23"
 #: The user's periods: {name: (start, end)}, or texts of the form NAME=START:END.
-Stress = Mapping[str, Any] | Iterable[str] | str | None
+Stress = Mapping[str, Any] | Iterable["str | Period"] | str | None
 
 
 class Period(NamedTuple):

@@ -25,8 +25,14 @@ def news_demo() -> tuple[Market, dict[str, Any]]:
     """A generated market in which news foretells volatility and a graph foretells correlation."""
     glam = "glam:encoder=hashing"
     settings = {
-        "forecasters": {"glam": glam, "glam-no-news": f"{glam},news=false", "blend": "blend", "ewma": "ewma"},
+        "forecasters": {
+            "glam": glam,
+            "glam-no-news": f"{glam},news=false",
+            "glam-no-graph": f"{glam},graph=none",
+            "blend": "blend",
+        },
         "strategies": ["min-variance", "mean-variance"],
-        "window": 600,
+        "window": 700,
+        "horizon": 3,
     }
-    return planted_market(days=850)[0], settings
+    return planted_market(size=8, days=960, news_effect=5, news_days=3, news_rate=0.08)[0], settings

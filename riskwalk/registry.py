@@ -31,6 +31,7 @@ from .strategies.overlay import Overlay
 _Model = TypeVar("_Model")
 # name, module:Class or file.py:Class, and then the options.
 _SPEC = re.compile(r"(?P<target>.+?\.py:\w+|[\w.]+:\w+|[^:]+)(?::(?P<options>(?:[\w\s-]+=.*)?))?", re.DOTALL)
+_SCALARS = str | int | float | Path | None
 _MOST_POINTS = 1000
 # The options that any strategy takes.
 _OVERLAY = tuple(field.name for field in dataclasses.fields(Overlay) if field.name != "strategy")
@@ -144,7 +145,11 @@ class Registry(Generic[_Model]):
         if name is None:
             return type(model).__name__
         given = ((key, getattr(model, key), default) for key, default in option_defaults(type(model)).items())
-        changed = ",".join(f"{key}={value}" for key, value, default in given if value != default)
+        changed = ",".join(
+            f"{key}={value}" if isinstance(value, _SCALARS) else key
+            for key, value, default in given
+            if (value != default if isinstance(value, _SCALARS) else value is not default)
+        )
         return f"{name}:{changed}" if changed else name
 
 

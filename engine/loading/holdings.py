@@ -69,7 +69,7 @@ def read_positions(given: object, what: str, market: Market, day: int, unit: str
         amounts = np.where(np.isnan(signs), amounts, signs * np.abs(amounts))
     columns = positions(table, names, market.assets, [], must_match=False)
     table.refuse((columns < 0) & ~is_cash & (amounts != 0), names, "has no prices. Add them, or correct the name.")
-    summed = np.bincount(columns[columns >= 0], amounts[columns >= 0], len(market.assets))
+    summed = np.bincount(columns[columns >= 0], amounts[columns >= 0], len(market.assets)).astype(float)
     if unit == "weights" and np.abs(summed).sum() > _MOST_WEIGHT:
         raise InputError(f"The weights in {table.name} add up to {np.abs(summed).sum():.4g}. Write 25% as 0.25 or 25%.")
     if unit == "shares":

@@ -12,8 +12,8 @@ from .tails import LEVELS, Tail
 _FAST, _SLOW = 0.5 ** (1 / 10), 0.5 ** (1 / 250)
 _LARGEST_ERROR = 5
 _PRIOR_DAYS = 10
-_PRIOR_ORIGINS = 500
-_PRIOR_DOF = 5
+_PRIOR_ORIGINS = 1000
+_PRIOR_DOF = 4
 _SHARES = (1 - LEVELS).tolist()
 
 
@@ -22,7 +22,7 @@ class Calibration:
 
     The multiple is a bias times a shape. The bias is the root of the mean of two averages of squared 1-day
     errors, with half-lives of 10 and 250 days, which start at 1. The shape is the tail of all finished
-    errors over the horizon, each divided by the bias at its origin, pooled with 500 quantiles of a t(5).
+    errors over the horizon, each divided by the bias at its origin, pooled with 1,000 quantiles of a t(4).
     """
 
     def __init__(self, horizon: int) -> None:

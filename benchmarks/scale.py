@@ -1,0 +1,107 @@
+"""The whole-market job, growth with size, two workers against one, and the command line's own times.
+
+Each figure is the wall time or peak memory of a fresh process.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from harness import clean_returns, data_file, show
+
+RISKWALK = [sys.executable, "-m", "riskwalk"]
+GROWTH = """
+import resource, sys, time, numpy as np, pandas as pd, riskwalk as rw
+def market(days, size):
+    rng = np.random.default_rng(0)
+    returns = rng.normal(0, 0.004, (days, 8)) @ rng.normal(0.3, 1, (8, size)) + rng.normal(0, 0.012, (days, size))
+    return rw.load_market(pd.DataFrame(returns, pd.bdate_range("1950-01-02", periods=days)), kind="returns")
+def run(data):
+    rw.backtest(data, "blend:form=factor", ["mean-variance", "top-k:k=50"], window=500, workers=1, progress=False)
+def peak():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+run(market(530, 120))
+before, data, began = peak(), market(500 + int(sys.argv[1]), int(sys.argv[2])), time.monotonic()
+run(data)
+print(time.monotonic() - began, peak() - before)
+"""
+
+
+def measured(command: list[object], folder: str) -> tuple[float, float]:
+    """Seconds, and peak resident GiB."""
+    began = time.monotonic()
+    process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    if status:
+        raise RuntimeError(f"{command} failed")
+    return time.monotonic() - began, usage.ru_maxrss / 2**20
+
+
+def whole_market(folder: str) -> dict[str, object]:
+    tables = [pd.read_parquet(data_file(f"{name}/prices.parquet")) for name in ("nyse", "nasdaq")]
+    both = pd.concat(tables, ignore_index=True).astype({"ticker": "str"})
+    both.to_parquet(Path(folder, "both.parquet"))
+    flags = "-f blend -s mean-variance -s top-k:k=50 --start 2013-01-01 --end 2017-12-08 --workers 1"
+    seconds, memory = measured([*RISKWALK, "run", "both.parquet", *flags.split()], folder)
+    return {"Job": f"{both['ticker'].nunique():,} stocks, 2013 to 2017", "Result": f"{seconds:.0f} s, {memory:.1f} GiB"}
+
+
+def growth(folder: str) -> dict[str, object]:
+    def one(origins: int, size: int) -> np.ndarray:
+        return np.array(
+            subprocess.check_output([sys.executable, "-c", GROWTH, str(origins), str(size)], cwd=folder).split(), float
+        )
+
+    base = one(500, 270)
+    found = [
+        f"{what}: {ratio[0]:.1f}x the time, {ratio[1]:.1f}x the memory"
+        for what, ratio in (("days", one(5000, 270) / base), ("assets", one(500, 2700) / base))
+    ]
+    return {"Job": "Ten times 500 origins of 270 assets", "Result": "; ".join(found)}
+
+
+def two_workers(folder: str) -> dict[str, object]:
+    (1 + clean_returns("sp500", 300)).cumprod().to_parquet(Path(folder, "clean.parquet"))
+    command = [*RISKWALK, "run", "clean.parquet", "-f", "ewma:halflife=60|61|62|63", "-s", "mean-variance", "--workers"]
+    one, two = (measured([*command, workers], folder)[0] for workers in (1, 2))
+    return {
+        "Job": "Four equal forecasters, 300 stocks",
+        "Result": f"{one:.0f} s on one worker, {two:.0f} s on two: {one / two:.2f}x",
+    }
+
+
+def commands(folder: str) -> dict[str, object]:
+    measured([*RISKWALK, "demo"], folder)
+    names = pd.read_parquet(data_file("sp500/prices.parquet")).query("date == date.max()")["ticker"].unique()[:500]
+    pd.DataFrame({"ticker": names, "weight": 1 / len(names)}).to_csv(Path(folder, "book.csv"), index=False)
+    risk = ["risk", data_file("sp500/prices.parquet").resolve(), "--holdings", "book.csv"]
+    measured([*RISKWALK, *risk], folder)
+    jobs = {
+        "--help": ["--help"],
+        "a second demo": ["demo"],
+        "its report": ["report", "riskwalk-demo"],
+        f"risk of {len(names)} stocks": risk,
+    }
+    times = [f"{name}: {measured([*RISKWALK, *words], folder)[0]:.2f} s" for name, words in jobs.items()]
+    return {"Job": "Commands", "Result": "; ".join(times)}
+
+
+JOBS = {job.__name__: job for job in (whole_market, growth, two_workers, commands)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
+    with tempfile.TemporaryDirectory() as folder:
+        show("Scale", [JOBS[name](folder) for name in parser.parse_args().jobs])
+
+
+if __name__ == "__main__":
+    main()
