@@ -48,7 +48,7 @@ class Protocol:
 
 
 FULL = {task: Protocol(300, width, 200, 5e-4, 100, FOLDS, 20) for task, width in (("T1", 80), ("T2", 40))}
-REDUCED = {"T1": Protocol(1000, 24, 4, 5e-3, 100, 1, None), "T2": Protocol(4500, 24, 4, 5e-3, 100, 1, None)}
+REDUCED = {"T1": Protocol(1000, 24, 3, 5e-3, 100, 1, None), "T2": Protocol(4500, 24, 3, 5e-3, 100, 1, None)}
 
 
 def distorted(group: int, rng: np.random.Generator) -> np.ndarray:
