@@ -76,7 +76,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="20 and 64 stocks only")
     sizes = [20, 64] if parser.parse_args().quick else list(DECISIONS)
     warnings.simplefilter("ignore")
-    pool = clean_returns("sp500", max(sizes))
+    pool = clean_returns("nyse", max(sizes))
     samples = {size: pool.sample(size, axis=1, random_state=0).tail(WINDOW + APART * DECISIONS[size]) for size in sizes}
     rows: list[dict[str, object]] = []
     for name, peer in peers().items():

@@ -17,8 +17,8 @@ import riskwalk as rw
 
 WINDOW, DAYS, SECTORS = 750, 500, 10
 COST_BPS, BORROW_BPS, CAPITAL, PAYBACK = 5, 50, 1e7, 10
-BOUND, LEVERAGE, TURNOVER = 0.05, 2, 0.1
-PEER_DAYS = {64: 100, 374: 15}
+BOUND, LEVERAGE, TURNOVER = 0.05, 2, 0.2
+PEER_DAYS = {64: 100, 374: 12}
 STRATEGY = (
     f"mean-variance:cost_aware=true,payback={PAYBACK},net=0,sector_neutral=true,min_weight={-BOUND},"
     f"max_weight={BOUND},max_leverage={LEVERAGE},max_turnover={TURNOVER}"
