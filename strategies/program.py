@@ -150,7 +150,7 @@ class Region:
             found["capacity"] = (self.capacity - trades).min()
         for name, centre, most in self.ceilings:
             apart = weights - centre
-            found[name] = 1 - np.sqrt(apart @ self.risk.times(apart)) / most if most > 0 else -np.inf
+            found[name] = 1 - float(np.sqrt(apart @ self.risk.times(apart))) / most if most > 0 else -np.inf
         return {name: space for name, space in found.items() if space < _NEAR}
 
     def holds(self, weights: Floats) -> bool:

@@ -15,7 +15,7 @@ from .optimiser import Optimiser
 from .program import Region, Solution
 
 # Where the limits leave the size of the book open, all sizes tie. This picks the largest.
-_TIE_BREAK = 1e-6
+_TIE_BREAK = 3e-5
 _LEAST_APPETITE, _MOST_APPETITE = 1e-8, 1e4
 
 

@@ -89,10 +89,13 @@ def _structured(region: Region, reward: Floats, charges: Charges | None) -> Floa
         assets[0] = region.held
     scale = size / (risk.variances.sum() + np.abs(reward).sum() + assets[3].sum())
     assets[3:] *= scale
+    dense: Floats
+    specific: Floats
     if isinstance(risk, FactorCovariance):
-        parts = np.zeros((0, 0)), scale * risk.specific, np.ascontiguousarray(scale**0.5 * risk.loadings.T)
+        dense, specific = np.zeros((0, 0)), scale * risk.specific
+        factors = np.ascontiguousarray(scale**0.5 * risk.loadings.T)
     else:
-        parts = scale * risk.dense(), np.zeros(size), np.zeros((0, size))
+        dense, specific, factors = scale * risk.dense(), np.zeros(size), np.zeros((0, size))
     tolls = {at: most for at, most in enumerate((region.leverage, region.turnover)) if most < np.inf}
     ceilings = [scale**0.5 * ceiling.most for ceiling in region.ceilings] + list(tolls.values())
     kept = (rows.low > -np.inf) | (rows.high < np.inf)
@@ -100,9 +103,20 @@ def _structured(region: Region, reward: Floats, charges: Charges | None) -> Floa
     if (low > high).any():
         raise InfeasibleError
     centres = np.array([ceiling.centre for ceiling in region.ceilings]).reshape(-1, size)
-    limits = rows.matrix[kept], centres, np.array(list(tolls), np.int64), low, high
+    problem = interior.Problem(
+        dense,
+        specific,
+        factors,
+        scale * reward,
+        assets,
+        rows.matrix[kept],
+        centres,
+        np.array(list(tolls), np.int64),
+        low,
+        high,
+    )
     try:
-        weights, outcome = interior.solve(interior.Problem(*parts, scale * reward, assets, *limits))
+        weights, outcome = interior.solve(problem)
     except np.linalg.LinAlgError:
         return None
     if outcome == interior.INFEASIBLE:

@@ -94,7 +94,7 @@ def test_risk_shares_equal_their_budgets_however_uneven(seed):
     rng = np.random.default_rng(seed)
     risk = rw.FactorCovariance(rng.normal(0, 0.01, (40, 3)), 10 ** rng.uniform(-8, -3, 40))
     budgets = pd.Series(10 ** rng.uniform(-6, 0, 39), book.assets[1:])
-    strategy = registry.strategies.load("risk-parity")(budgets=budgets.to_dict())
+    strategy = registry.strategies.load("risk-parity")(budgets=budgets)
     weights = decide(strategy, replace(forecast, risk=risk), book, history).weights
     shares = weights * risk.times(weights)
     np.testing.assert_allclose(shares / shares.sum(), np.r_[0, budgets / budgets.sum()], rtol=1e-6)

@@ -122,7 +122,10 @@ def test_sector_neutral_top_k_picks_the_ends_of_each_group(long_short, stuck):
         assert (np.diff(np.sign(weights[members[np.argsort(forecast.scores[members])]])) >= 0).all()
 
 
-@pytest.mark.parametrize(("result", "cause"), [(None, "returned None"), (np.nan, "not finite"), ([1, 0], "shape")])
+@pytest.mark.parametrize(
+    ("result", "cause"),
+    [(None, "returned None"), (np.nan, "not finite"), ([1, 0], "shape"), ({"A00": 0.5, "a01": 0.5}, "names a01")],
+)
 def test_a_broken_strategy_is_recorded_against_itself_alone(result, cause):
     class Broken:
         def target(self, forecast, book, history):
