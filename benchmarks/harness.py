@@ -53,10 +53,11 @@ def stored_run(folder: Path, data: rw.Market, forecasters: object, **settings: o
     return rw.open_run(folder)
 
 
-def clean_returns(name: str, size: int, seed: int = 0) -> pd.DataFrame:
-    """`size` random assets with a quote on every day, no move beyond 50% and few unchanged prices."""
+def clean_returns(name: str, size: int, seed: int = 0, days: int | None = None) -> pd.DataFrame:
+    """`size` random assets with a quote on each of the last `days` days, no move beyond 50% and few unchanged prices."""
     returns = market(name).returns
     returns = returns[returns.notna().mean(axis=1) > 0.6]
+    returns = returns.tail(days or len(returns))
     clean = returns.notna().all() & (returns.abs().max() < 0.5) & ((returns == 0).mean() < 0.2)
     return returns[sorted(np.random.default_rng(seed).choice(returns.columns[clean], size, replace=False))]
 

@@ -26,7 +26,7 @@ def ours(market: rw.Market, forecaster: str) -> tuple[float, rw.Run]:
 
 
 def compare(size: int) -> dict[str, object]:
-    returns = clean_returns("sp500", size).tail(WINDOW + DAYS)
+    returns = clean_returns("sp500", size, days=WINDOW + DAYS)
     market = rw.load_market(returns, kind="returns")
     cost, run = ours(market, "sample")
     weights = run.weights.pivot(index="date", columns="asset", values="weight").reindex(columns=returns.columns)

@@ -46,19 +46,24 @@ class Book:
     def fill(self, target: Floats, tradable: Bools) -> None:
         """Trade to `target` where there is a quote, as far as the volume cap allows. The rest is dropped.
 
-        Money for what cannot be bought stays in cash. Money locked in what cannot be sold is taken from the
-        other long positions, so that the book does not borrow more than the target does.
+        Money for what cannot be bought stays in cash. What cannot be closed is taken from the other positions
+        on its side, so that the book is no larger, and borrows no more, than the target.
         """
         current, capacity = self.weights, self.costs.capacity
         weights = np.where(tradable, target, current)
-        floor: Floats | float = 0.0
         if capacity is not None:
             capped = np.clip(weights, current - capacity, current + capacity)
             self._unfilled += float(np.abs(weights - capped).sum())
-            weights, floor = capped, np.maximum(current - capacity, 0)
-        excess = (weights - target).sum()
-        if excess > 0 and (spare := np.maximum(weights - floor, 0) * tradable).any():
-            weights -= spare * min(1.0, excess / spare.sum())
+            weights = capped
+        if (weights != target).any():
+            for side in (-1, 1):
+                held, floor = (
+                    np.maximum(side * weights, 0),
+                    0 if capacity is None else np.maximum(side * current - capacity, 0),
+                )
+                excess = max((held - np.maximum(side * target, 0)).sum(), (weights - target).sum() if side > 0 else 0)
+                if excess > 0 and (spare := np.maximum(held - floor, 0) * tradable).any():
+                    weights -= side * spare * min(1.0, excess / spare.sum())
         self.weights = weights
 
     def close(self) -> None:

@@ -109,7 +109,7 @@ def complete(own: Parts, partner: Parts) -> Parts:
         risk = partner.risk
         if own.volatility is not None:
             risk = risk.scaled(np.where(own.volatility > 0, own.volatility, np.nan) / np.sqrt(risk.variances))
-        own = replace(own, dof=partner.dof)
+        own = replace(own, dof=own.dof or partner.dof)
     return replace(own, mean=partner.mean if own.mean is None else own.mean, risk=risk)
 
 

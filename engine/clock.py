@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 from .arrays import Bools, Ints
 from .checking import Checker, Parts, align, complete
 from .contracts import Forecaster
+from .errors import PLUG_IN_FAULTS
 from .feed import Feed
 from .forecast import FullForecast
 from .history import History
@@ -78,7 +79,7 @@ class Clock:
             self.history = self._feed.history(day)
             try:
                 self.model.update(self.history)
-            except Exception as error:
+            except PLUG_IN_FAULTS as error:
                 self.journal.failure("update", error)
                 self._feed = self.history = None
         if self._feed is not None:
@@ -94,7 +95,7 @@ class Clock:
             if parts.mean is None or parts.risk is None:
                 parts = self._completed(parts, history, horizon)
             return self._check(parts, history, horizon, self._gone)
-        except Exception as error:
+        except PLUG_IN_FAULTS as error:
             self.journal.failure("forecast", error)
             return None
 
@@ -123,7 +124,7 @@ class Clock:
         history = feed.history(day)
         try:
             self.model.fit(history)
-        except Exception as error:
+        except PLUG_IN_FAULTS as error:
             self.journal.failure("fit", error)
             return False
         self._feed, self.history, self._fit_day = feed, history, day

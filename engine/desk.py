@@ -9,7 +9,7 @@ from .checking import labelled_vector
 from .clock import Clock
 from .contracts import Holdings, Order, PassiveStrategy, Scope, Strategy
 from .costs import CostModel
-from .errors import ModelError, some
+from .errors import PLUG_IN_FAULTS, ModelError, some
 from .forecast import FullForecast
 from .market import Market
 from .settings import PERIODS, Settings
@@ -70,7 +70,7 @@ class Desk:
                 clock.journal.strategy = self.name
                 try:
                     self._decide(day, forecast, benchmark)
-                except Exception as error:
+                except PLUG_IN_FAULTS as error:
                     clock.journal.failure("strategy", error)
                 clock.journal.strategy = None
                 self._fill(day)
@@ -96,6 +96,7 @@ class Desk:
             wanted = self._strategy.target(forecast, book, clock.history)
         else:
             return
+        self._refuse_strangers(wanted.weights if isinstance(wanted, Order) else wanted)
         order = as_order(wanted, book)
         target[columns] = order.weights
         untouched = None
@@ -104,6 +105,13 @@ class Desk:
             untouched[columns] = order.untouched
         self.target, self._orders[day + self._lag] = target, (target, untouched)
         self.limits += [(day, limit) for limit in (DECISION, *order.binding)]
+
+    def _refuse_strangers(self, weights: object) -> None:
+        """A weight on an asset that is not listed yet stays in cash. One on a name that never will be is a mistake."""
+        if isinstance(weights, dict | pd.Series):
+            names = {str(name) for name, weight in weights.items() if weight}
+            if strangers := names.difference(self._market.assets):
+                raise ModelError(f"The target names {some(sorted(strangers))}, which the market does not have.")
 
     def _holdings(self, day: int, columns: Ints, assets: Labels, locked: Floats, benchmark: Floats | None) -> Holdings:
         everything, groups = self.book.weights, self._market.groups

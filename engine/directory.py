@@ -55,9 +55,9 @@ def _common(manifest: Mapping[str, Any]) -> dict[str, Any]:
     """All that a forecaster's results depend on, apart from the forecaster."""
     config, models = manifest.get("config", {}), manifest.get("models", {})
     return {
+        "the data": manifest.get("data"),
         **{key: value for key, value in config.items() if key != "forecasters"},
         **{f"the options or code of the {key}": value for key, value in models.items() if key != "forecasters"},
-        "the data": manifest.get("data"),
         "the installed versions": manifest.get("versions"),
     }
 

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+#: What a plug-in may raise without ending the run. A call of sys.exit() is among them, and Ctrl-C is not.
+PLUG_IN_FAULTS = (Exception, SystemExit)
+
 
 class InputError(ValueError):
     """A file, a setting or a plug-in is wrong. The message names it and gives the remedy."""

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 
 from . import attribution, tables
+from .arrays import Floats
 from .book import Book
 from .costs import CostModel
 from .market import Market
 from .task import Task
 from .universe import Universe
+from .var.outcomes import Outcomes
 
 FORECASTER, STRATEGY = "selected", "walk-forward"
 _BOOK = ["forecaster", "strategy"]
@@ -38,10 +40,24 @@ def selected_book(run: tables.Tables, market: Market, task: Task, lookback: int)
         name: run[name].merge(followed.rename(columns={"date": "origin"})).drop(columns=_BOOK)
         for name in ("risk", "breaches")
     }
+    made["risk"] = _with_own_pnl(made["risk"], book.held, market, task)
     made["event_effects"] = attribution.event_effects(book.held, origins.start, market)
     chosen = choices.rename(columns={key: f"chosen_{key}" for key in _BOOK}).drop(columns="date")
     labelled = {name: tables.labelled(table, forecaster=FORECASTER, strategy=STRATEGY) for name, table in made.items()}
     return labelled | {f"{tables.DETAIL}selections": tables.labelled(chosen, forecaster=FORECASTER)}
+
+
+def _with_own_pnl(risk: pd.DataFrame, held: Floats, market: Market, task: Task) -> pd.DataFrame:
+    """Around a missing quote the selector's weights can lag those that it follows."""
+    returns, first = np.nan_to_num(market.values), task.settings.origins(market).start
+    outcomes = Outcomes(returns, np.ones(returns.shape, bool), task.settings.window, task.terms.cash_rates)
+    rows, days = market.dates.get_indexer(risk["origin"]) - first, first + np.arange(len(held))
+    risk, rows = risk[rows < len(held)], rows[rows < len(held)]
+    pnl = risk["pnl"].to_numpy(copy=True)
+    for horizon in risk["horizon"].unique():
+        own = outcomes.coming(held, days, horizon) + outcomes.interest(held, days, horizon)
+        pnl = np.where(risk["horizon"] == horizon, own[rows], pnl)
+    return risk.assign(pnl=pnl, breach=tables.breached(pnl, risk["var"].to_numpy()))
 
 
 def _replay(weights: pd.DataFrame, dates: pd.DatetimeIndex, market: Market, task: Task) -> Book:

@@ -22,7 +22,7 @@ def _date(value: object) -> object:
     if value is None:
         return None
     day = pd.NaT
-    if isinstance(value, str | datetime.date | np.datetime64):
+    if isinstance(value, datetime.date | np.datetime64) or (isinstance(value, str) and len(value.strip()) >= 8):
         day = pd.to_datetime(value, format="ISO8601", errors="coerce")
     if pd.isna(day):
         raise ValueError("Write the date as YYYY-MM-DD")
@@ -44,6 +44,8 @@ def _interval(value: object) -> object:
     if not isinstance(value, str):
         return value
     period = value.strip().lower().removesuffix("ly")
+    if period in ("day", "dai"):
+        return 1
     if period.isdecimal():
         return int(period)
     if period not in PERIODS:
@@ -71,6 +73,9 @@ class WalkSettings:
         """What plug-ins are told before the loop."""
         return Setup(self.horizon, self.window, self.refit_every, self.seed, market.periods_per_year, market.inputs)
 
+    def _spare(self, market: Market) -> int:
+        return 0
+
     def origins(self, market: Market) -> range:
         """The rows of the first to the last origin.
 
@@ -83,7 +88,7 @@ class WalkSettings:
             raise InputError(f"{span} A forecast needs at least 2 of them.")
         stop = len(dates) if self.end is None else int(dates.searchsorted(pd.Timestamp(self.end), "right"))
         if self.start is None:
-            first = self.window - 1 if len(dates) >= self.window else max(1, len(dates) // 2)
+            first = self.window - 1 if len(dates) >= self.window + self._spare(market) else max(1, len(dates) // 2)
         else:
             first = int(dates.searchsorted(pd.Timestamp(self.start)))
         if first < 1:
@@ -116,6 +121,10 @@ class Settings(WalkSettings):
     select: Annotated[int, Field(ge=2)] | None = None
     var_methods: Annotated[tuple[str, ...], BeforeValidator(_methods)] = USUAL_METHODS
     paths: Annotated[int, Field(ge=100, le=100_000)] = 2000
+
+    def _spare(self, market: Market) -> int:
+        """Data that barely fills a long window would leave a backtest no finished horizon."""
+        return self.horizon if self.window >= market.periods_per_year else 0
 
 
 def per_period(annual_rate: float, periods_per_year: int) -> float:

@@ -56,9 +56,14 @@ def of_risk(
         "var": var,
         "es": es,
         "pnl": pnl,
-        "breach": pd.arrays.BooleanArray(pnl < -var, np.isnan(pnl)),
+        "breach": breached(pnl, var),
     }
     return pd.DataFrame(columns, copy=False)
+
+
+def breached(pnl: Floats, var: Floats) -> pd.arrays.BooleanArray:
+    """pnl < -var, and missing where the horizon is unfinished."""
+    return pd.arrays.BooleanArray(pnl < -var, np.isnan(pnl))
 
 
 def of_journal(journal: Journal, forecaster: str) -> Tables:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..engine.errors import InputError
-from ..engine.loading.tables import Source
+from ..engine.loading.tables import Source, Spelling
 from ..engine.loading.var_series import VarSeries, read_var_series
 from . import render, scorecard
 from .charts import Axis, Chart, styles_of
@@ -35,7 +35,7 @@ _FURTHER = {
 def validate(
     source: Source,
     level: float | None = None,
-    horizon: int = 10,
+    horizon: int | None = None,
     *,
     spacing: int | None = None,
     shift: int = 0,
@@ -44,12 +44,14 @@ def validate(
     var: str | None = None,
     es: str | None = None,
     dayfirst: bool | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
     force: bool = False,
     seed: int = 0,
 ) -> "Validation":
     """Test every desk and VaR column of a file or DataFrame. docs/validate.md gives the layout.
 
-    `level` is for series whose header or `level` column states none, and defaults to 0.99. `spacing` is the
+    `level` and `horizon` are for a file that states none, and default to 0.99 and 10. `spacing` is the
     trading days between rows, by default from the dates. `shift` pairs each VaR with the P&L that many rows later.
     """
     if not (isinstance(shift, int) and shift >= 0):
@@ -57,7 +59,17 @@ def validate(
     if not (isinstance(seed, int) and seed >= 0):
         raise InputError(f"seed={seed!r} is not valid. Give a whole number, 0 or more.")
     place, sign = "" if isinstance(source, pd.DataFrame) else f"{source}, ", -1 if negative_var else 1
-    read, all_series, rows = read_var_series(source, pnl, var, es, dayfirst), [], []
+    read, all_series, rows = (
+        read_var_series(source, pnl, var, es, dayfirst, Spelling(decimal=decimal, encoding=encoding)),
+        [],
+        [],
+    )
+    stated = {each.horizon for each in read} - {None}
+    if horizon is not None and horizon in stated:
+        read = [each for each in read if each.horizon in (None, horizon)]
+    elif len(stated | {horizon} - {None}) > 1:
+        raise InputError(f"{place}the VaR is over {listed(map(str, stated))} days. Set horizon to that of the P&L.")
+    horizon = (next(iter(stated), None) or 10) if horizon is None else horizon
     for each in read:
         if len(read) == 1 and None not in (level, each.level) and level != each.level:
             raise InputError(f"{place}{each.name} is at the level {each.level}, not {level}. Leave level out.")
@@ -160,7 +172,9 @@ class Validation:
             Section("Scorecard", [scorecard.scorecard("Scorecard", names, table), *self._further(names)]),
             Section("P&L against VaR", [Gallery("Each series", charts), *(rolling if counts else [])]),
             Section("Breach log", [self._log()]),
-            Section("Limits", [Bullets("", _LIMITS)]),
+            Section(
+                "Limits", [Bullets("", [*dict.fromkeys(f"Read {each.columns}." for each in self.series), *_LIMITS])]
+            ),
         ]
         return Document("VaR validation", f"{len(table):,} series, over a {self.horizon}-day horizon", sections, styles)
 

@@ -34,15 +34,12 @@ def summarise(tables: Tables, manifest: Mapping[str, Any]) -> pd.DataFrame:
     benchmarks = {name: np.pad(own.to_numpy(), (0, len(benchmark) - len(own))) for name, own in led}
     for (forecaster, strategy), book in tables["daily"].groupby(BOOK, sort=False):
         returns = np.maximum(book["net_return"].to_numpy(), -1)
-        # A book that earns the same every day has no Sharpe ratio, although it earned less before it was bought.
-        traded = book["turnover"].to_numpy() > 0
-        risky = traded.any() and varies(returns[traded.argmax() + 1 :])
         its_own = failures["strategy"].isna() | (failures["strategy"] == strategy)
         rows.append(
             {
                 "forecaster": forecaster,
                 "strategy": strategy,
-                "sharpe": sharpe(returns, year, config["risk_free"]) if risky else np.nan,
+                "sharpe": _sharpe(book, "net_return", year, config["risk_free"]),
                 "annual_return": annual_return(returns, year),
                 "annual_volatility": annual_volatility(returns, year),
                 "max_drawdown": max_drawdown(returns),
@@ -61,12 +58,18 @@ def summarise(tables: Tables, manifest: Mapping[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(rows).sort_values("sharpe", ascending=False, kind="stable", ignore_index=True)
 
 
+def _sharpe(book: pd.DataFrame, column: str, year: int, risk_free: float) -> float:
+    """A book that earns the same every day has none, although it earned less before it was bought."""
+    returns, traded = np.maximum(book[column].to_numpy(), -1), book["turnover"].to_numpy() > 0
+    return sharpe(returns, year, risk_free) if traded.any() and varies(returns[traded.argmax() + 1 :]) else np.nan
+
+
 def _costs(book: pd.DataFrame, net: Floats, year: int, risk_free: float) -> dict[str, float]:
     """The break-even cost is the trading cost, in all, at which the mean return would only equal the cash rate."""
     gross, turnover = book["gross_return"].to_numpy(), book["turnover"].sum()
     spare = (gross - book["borrow"].to_numpy() - per_period(risk_free, year)).sum()
     return {
-        "gross_sharpe": sharpe(np.maximum(gross, -1), year, risk_free) if turnover else np.nan,
+        "gross_sharpe": _sharpe(book, "gross_return", year, risk_free),
         "annual_cost": book[[*TRADING, "borrow"]].to_numpy().sum() / len(net) * year,
         "break_even_bps": 1e4 * spare / turnover if turnover else np.nan,
     }

@@ -22,12 +22,13 @@ from .engine.errors import InputError
 from .engine.loading.tables import Source
 from .engine.market import Market
 from .engine.memory import GIB, Need
-from .engine.selection import selected_book
+from .engine.selection import FORECASTER, selected_book
 from .engine.settings import Settings
 from .engine.task import Result, Task
 from .engine.workers import run_tasks, worker_count
 from .manifest import manifest_of
 from .progress import progress_bars
+from .reports.render import FORMATS
 from .reports.summary import summarise
 from .run import Run
 from .trading import Benchmark, benchmark_of, terms_of
@@ -76,7 +77,7 @@ def backtest(
     the manifest and the report are stored in that directory, and the same call carries on after an
     interruption. docs/settings.md explains each setting.
     """
-    if workers is not None and not (isinstance(workers, int) and workers >= 1):
+    if workers is not None and not (isinstance(workers, int | np.integer) and workers >= 1):
         raise InputError(f"workers={workers!r} is not valid. Give 1 or more, or leave it out to use every core.")
     given = locals()
     settings = checked_settings(Settings, **{field.name: given[field.name] for field in fields(Settings)})
@@ -109,7 +110,9 @@ def backtest(
         directory.write(merged)
         run = Run(merged, manifest, path)
         if path is not None:
-            run.report()
+            for format in FORMATS:
+                if format == "html" or (path / f"report.{format}").exists():
+                    run.report(format=format)
     return run
 
 
@@ -176,6 +179,12 @@ def _rehearse(tasks: list[Task], market: Market) -> None:
         )
     if setup.horizon > len(market.dates):
         raise InputError(f"horizon={setup.horizon} is longer than the data, which has {len(market.dates)} returns.")
+    if (first.settings.select or 0) >= (origins := len(first.settings.origins(market))):
+        raise InputError(f"select={first.settings.select} leaves no day to select on, out of {origins}. Lower it.")
+    if taken := {f"{task.name}+{task.partner_name}" for task in tasks}.union([FORECASTER]) & {
+        task.name for task in tasks
+    }:
+        raise InputError(f"The name '{taken.pop()}' may be needed for another row of the results. Choose another.")
     for task in tasks:
         _start_copy(task.name, task.forecaster, setup)
     _start_copy(first.partner_name, first.partner, setup)

@@ -1,6 +1,7 @@
 """The command line."""
 
 import sys
+import traceback
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,8 @@ import typer
 
 from .commands import audit, inspect, models, news, report, risk, run
 from .engine.errors import InputError
+
+_INTERRUPTED = 130
 
 app = typer.Typer(
     help="Walk-forward risk backtests: which forecaster can you trust with your portfolio's risk?",
@@ -55,3 +58,11 @@ def main() -> None:
 
         console(stderr=True).print(plain("Error: ", "bold red") + plain(error), soft_wrap=True)
         sys.exit(2)
+    except SystemExit as stopped:
+        if stopped.code == _INTERRUPTED:
+            print("Interrupted. For a run, the same command carries on from its last checkpoint.", file=sys.stderr)
+        raise
+    except Exception:
+        # Exit code 1 tells a scheduler that a limit is broken or a test failed, so a crash must not use it.
+        traceback.print_exc()
+        sys.exit(3)

@@ -39,6 +39,9 @@ def _read(path: Path) -> dict[str, Any]:
         if key not in _DATA_KEYS + _RUN_KEYS:
             raise unknown(f"setting in {path}:", key, _DATA_KEYS + _RUN_KEYS)
         if key in _PATH_KEYS:
+            if key == "prices" and isinstance(value, list) and all(isinstance(each, str) for each in value):
+                values[key] = [path.parent / Path(each).expanduser() for each in value]
+                continue
             if not isinstance(value, str):
                 raise InputError(f'{path}: {key} must be a path in quotes, such as {key} = "data/{key}".')
             values[key] = path.parent / Path(value).expanduser()

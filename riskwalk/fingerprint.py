@@ -1,6 +1,8 @@
 """A hash of a user's object: its state, the user's code that it can run, and the files that it names."""
 
+import dis
 import hashlib
+import importlib.util
 import inspect
 import os
 import pickle
@@ -62,7 +64,14 @@ class _Hasher(pickle.Pickler):
         if isinstance(thing, FunctionType):
             used = [thing.__globals__[name] for name in global_names(thing.__code__) if name in thing.__globals__]
             cells = [cell.cell_contents for cell in thing.__closure__ or ()]
-            return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, used, cells]
+            return [
+                thing.__code__,
+                thing.__defaults__,
+                thing.__kwdefaults__,
+                used,
+                cells,
+                list(_imported(thing.__code__)),
+            ]
         members = [
             [name, value]
             for name, value in vars(thing).items()
@@ -92,6 +101,25 @@ def global_names(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from global_names(constant)
+
+
+def _imported(code: CodeType) -> Iterator[str]:
+    """The user's own source files that `code` imports when it runs."""
+    for step in dis.get_instructions(code):
+        if isinstance(step.argval, CodeType):
+            yield from _imported(step.argval)
+        elif step.opname == "IMPORT_NAME" and (top := step.argval.partition(".")[0]) not in (
+            "",
+            "riskwalk",
+            "__main__",
+        ):
+            spec = importlib.util.find_spec(top)
+            if spec is not None and spec.has_location and spec.origin and is_users_file(Path(spec.origin)):
+                yield (
+                    spec.origin
+                    if spec.submodule_search_locations is None
+                    else folder_digest(Path(spec.origin).parent, "*.py")
+                )
 
 
 def _with_files(text: str) -> bytes:

@@ -59,7 +59,11 @@ def _describe(wrapped: object) -> dict[str, Any]:
     model = unwrapped(wrapped)
     cls = type(model)
     if not cls.__module__.startswith("riskwalk."):
-        return {"class": cls.__qualname__, "fingerprint": fingerprint(model)}
+        named = [_option(value) for value in getattr(model, "__dict__", {}).values() if isinstance(value, str | Path)]
+        return {
+            "class": cls.__qualname__,
+            "fingerprint": fingerprint(model) + (fingerprint(named)[:16] if named else ""),
+        }
     options = {}
     for field in fields(model):
         value, names_no_input = getattr(model, field.name), field.name in _OUTPUTS or "Literal" in repr(field.type)
@@ -71,7 +75,7 @@ def _option(value: object) -> object:
     """Plain values stand as they are. An object, or a file or folder that is read, stands with its hash."""
     if isinstance(value, str | Path):
         path = Path(os.path.expanduser(value))
-        if not value or not os.path.exists(path):
+        if not os.path.exists(path) or Path.cwd().is_relative_to(path.resolve()):
             return str(value)
         return f"{value} ({folder_digest(path) if path.is_dir() else fingerprint(path)})"
     if type(value).__module__.startswith("riskwalk.") and is_dataclass(value):

@@ -37,6 +37,10 @@ class _PlainStrategy(Strategy):
     def __init__(self, model: Any) -> None:
         self.plain = model
 
+    def start(self, *arguments: Any) -> None:
+        if hasattr(self.plain, "start"):
+            self.plain.start(*arguments)
+
     def target(self, *arguments: Any) -> Any:
         return self.plain.target(*arguments)
 

@@ -61,7 +61,10 @@ class Registry(Generic[_Model]):
     def resolve_all(self, models: object) -> dict[str, _Model]:
         """Build one model, a list of them, or a dict of them under names of the user's choice."""
         if isinstance(models, Mapping):
-            named = {str(name): self.resolve(model)[1] for name, model in models.items()}
+            named = {}
+            for name, model in models.items():
+                points = [self.resolve(point) for point in (_grid(model) if isinstance(model, str) else [model])]
+                named |= {f"{name} ({point})" if len(points) > 1 else str(name): built for point, built in points}
         else:
             named = {}
             listed = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
@@ -231,6 +234,8 @@ def _import_file(path: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, path)
     if not path.is_file() or spec is None:
         raise InputError(f"There is no plug-in file at {path}.")
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     # Compiled from the source each time: cached bytecode would miss an edit made within the same second.
     exec(compile(path.read_bytes(), path, "exec"), vars(module))

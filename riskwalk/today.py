@@ -1,6 +1,7 @@
 """`risk`: today's VaR and ES for a real book."""
 
 import copy
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from .engine.clock import Clock
 from .engine.contracts import Forecaster
 from .engine.errors import InputError, some
 from .engine.loading.holdings import Positions, read_positions
-from .engine.loading.tables import Source
+from .engine.loading.tables import Source, Spelling
 from .engine.market import Market
 from .engine.settings import WalkSettings
 from .engine.subset import take_assets
@@ -27,6 +28,8 @@ from .reports.stress import Stress, parse_periods
 from .walking import as_market, checked_settings
 
 _LEAST_HISTORY = 20
+# A trade of more than this many times the book is a mistake of units.
+_LARGEST_TRADE = 4
 # Without a stated NAV, a book whose net value is under this share of its exposure has no meaningful one.
 _LEAST_NET = 0.2
 
@@ -45,6 +48,8 @@ def risk(
     limit_money: float | None = None,
     date: object = None,
     stress: Stress = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
     window: int = 1000,
     refit_every: int = 21,
     origins: int = 500,
@@ -53,7 +58,8 @@ def risk(
     """The risk of `holdings` at the close of `date`, by default the last in the data.
 
     `holdings` and `trade` are files, tables or dicts of "weights", "values" or "shares": the headers or `unit` say
-    which, and a dict holds weights unless told. The model is first walked over the last `origins` days with the
+    which, and a dict holds weights unless told, or for a trade
+    the holdings' unit. The model is first walked over the last `origins` days with the
     same weights, which calibrates the VaR and gives its record.
     """
     if level not in LEVELS:
@@ -66,16 +72,25 @@ def risk(
     own_periods, (name, model) = parse_periods(stress), registry.forecasters.resolve(forecaster)
     market = as_market(market)
     timing = {"horizon": horizon, "window": window, "refit_every": refit_every, "end": date, "seed": seed}
-    settings = _ending_on_a_refit(checked_settings(WalkSettings, min_history=_LEAST_HISTORY, **timing), market, origins)
+    settings = _ending_on_a_refit(
+        checked_settings(WalkSettings, min_history=_LEAST_HISTORY, **timing), market, int(origins)
+    )
     today = settings.origins(market)[-1]
 
-    held = read_positions(holdings, "holdings", market, today, unit)
+    spelling = Spelling(decimal=decimal, encoding=encoding)
+    held = read_positions(holdings, "holdings", market, today, unit, spelling)
     nav = _nav(held, nav)
     books = _weights(held, nav)[:, None]
     if not books.any():
         raise InputError("The holdings are empty, or all cash. Give at least one position.")
     if trade is not None:
-        books = np.c_[books, books[:, 0] + _weights(read_positions(trade, "trade", market, today, unit), nav)]
+        bare = isinstance(trade, Mapping) or (isinstance(trade, pd.Series) and trade.name is None)
+        change = _weights(read_positions(trade, "trade", market, today, held.unit if bare else unit, spelling), nav)
+        if np.abs(change).sum() > _LARGEST_TRADE * max(1, np.abs(books).sum()):
+            raise InputError(
+                f"The trade is {np.abs(change).sum():.0%} of the NAV. Check its unit, and write 5% as 0.05."
+            )
+        books = np.c_[books, books[:, 0] + change]
         books[np.abs(books) < 1e-12] = 0
     if limit_money is not None:
         if nav is None:
@@ -102,6 +117,10 @@ def risk(
 
 def _ending_on_a_refit(settings: WalkSettings, market: Market, origins: int) -> WalkSettings:
     today = replace(settings, start=market.dates[min(1, len(market.dates) - 1)]).origins(market)[-1]
+    if settings.end and pd.Timestamp(settings.end) - market.dates[today] > pd.Timedelta(
+        days=4 + 365 // market.periods_per_year
+    ):
+        raise InputError(f"The last prices by {settings.end} are of {market.dates[today]:%Y-%m-%d}. Update them.")
     if today + 1 < max(_LEAST_HISTORY, settings.horizon):
         raise InputError(
             f"There are {today + 1} returns by {market.dates[today]:%Y-%m-%d}, which is too few. Give more."

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,13 @@ from .engine.arrays import Floats
 from .engine.costs import Terms
 from .engine.errors import InputError
 from .engine.loading.load import load_market
-from .engine.loading.series import as_number, per_asset, per_date
+from .engine.loading.series import as_number, is_in_percent, per_asset, per_date
 from .engine.market import Market
 from .engine.settings import Settings
 from .engine.universe import Universe
 
 _BASIS_POINT = 1e-4
+_HIGHEST_UNMARKED = 0.2
 _MOST_BPS = 100_000
 
 
@@ -36,6 +38,12 @@ def terms_of(
     annual = per_date(risk_free, "risk_free", market.dates, origins.start)
     if not ((annual > -0.2) & (annual < 1)).all():
         raise InputError("risk_free is an annual rate as a fraction, from -0.2 to 1. Write 2% as 0.02.")
+    # Published rate series are in percent, and near zero they look like fractions.
+    if as_number(risk_free) is None and annual.max() > _HIGHEST_UNMARKED and not is_in_percent(risk_free):
+        raise InputError(
+            f"risk_free reaches {annual.max():.0%} a year. If the table is in percent, end its header in '(%)'. "
+            "If the rate really is that high, write it in percent under such a header."
+        )
     if settings.capital is None and (settings.impact or settings.max_participation):
         raise InputError("Market impact and max_participation depend on the size of the book. Set capital too.")
     if settings.capital is not None and "volume" not in market.bars:
@@ -88,6 +96,10 @@ def benchmark_of(given: object, market: Market, settings: Settings) -> Benchmark
         return _series(given, market, settings)
     if as_number(given) is not None:
         raise InputError("benchmark must be an asset's name, a table of prices or a strategy, not a number.")
+    if isinstance(given, str) and ":" not in given and given.lower() not in registry.strategies.entries:
+        choices = {name.lower(): name for name in (*market.assets, *registry.strategies.entries)}
+        hint = "".join(f" Did you mean '{choices[name]}'?" for name in get_close_matches(given.lower(), choices, 1))
+        raise InputError(f"The benchmark '{given}' is not an asset with prices, a file or a strategy.{hint}")
     name, strategy = registry.strategies.resolve(given)
     return Benchmark(name, strategy=strategy, holdings=name)
 
@@ -105,7 +117,10 @@ def _market_returns(market: Market, settings: Settings) -> Floats:
 
 
 def _series(given: Any, market: Market, settings: Settings) -> Benchmark:
-    other = given if isinstance(given, Market) else load_market(given)
+    try:
+        other = given if isinstance(given, Market) else load_market(given)
+    except InputError as error:
+        raise InputError(f"{error} To set that for a benchmark, pass rw.load_market(...) of it.") from None
     if len(other.assets) != 1:
         raise InputError(f"The benchmark holds {len(other.assets)} series. Give one.")
     origins = settings.origins(market)

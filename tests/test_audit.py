@@ -2,6 +2,8 @@
 
 import inspect
 import textwrap
+from functools import cache, partial
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -37,6 +39,11 @@ class Tomorrow(rw.Strategy):
         return {PRICES.pct_change().shift(-1).loc[history.origin].idxmax(): 1.0}
 
 
+@cache
+def cached_means():
+    return PRICES.pct_change().mean()
+
+
 def from_the_stack(history):
     frame = inspect.currentframe()
     while "market" not in frame.f_locals:
@@ -53,6 +60,12 @@ LEAKS = {
     "the market": Holding(rw.load_market(PRICES), lambda data, history: data.returns.std()),
     "a global": Tomorrow(),
     "a closure": (lambda table: Giving(lambda history: rw.Forecast(table.iloc[-1] / 1e5)))(PRICES.copy()),
+    "a default argument": Giving(lambda history, table=PRICES: rw.Forecast(table.pct_change().mean())),
+    "a partial": Giving(partial(lambda table, history: rw.Forecast(table.pct_change().mean()), PRICES)),
+    "a namespace": Holding(SimpleNamespace(table=PRICES), lambda data, history: data.table.pct_change().mean()),
+    "a dict by date": Holding(PRICES.to_dict("index"), lambda data, history: len(data) / 1e5),
+    "a cached loader": Giving(lambda history: rw.Forecast(cached_means())),
+    "a shifted column": Holding(PRICES.pct_change().shift(-1), lambda data, history: data.loc[history.origin]),
     "the call stack": Giving(from_the_stack),
     "a scaler fitted when built": lambda market: Holding(market.returns.std().to_dict(), lambda data, history: data),
 }

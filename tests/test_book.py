@@ -99,6 +99,17 @@ def test_a_stuck_holding_does_not_lever_the_book():
     assert run.weights.groupby("date")["weight"].sum().max() < 1 + 1e-12
 
 
+def test_a_short_that_cannot_be_covered_takes_the_place_of_the_new_one():
+    class Switching(rw.PassiveStrategy):
+        def target(self, book):
+            return {"B": 0.5, "C" if book.weights.any() else "A": -0.5}
+
+    returns = dated(np.zeros((9, 3)), "ABC")
+    returns.iloc[7, 0] = np.nan
+    run = rw.backtest(rw.load_market(returns, kind="returns"), Constant(), Switching(), 2, 4, start=returns.index[4])
+    assert run.daily["gross_exposure"].tolist() == pytest.approx([0, 1, 1, 1, 1])
+
+
 def test_ruin_ends_one_book_and_not_the_others():
     run = by_hand([[0.6, 0], [0.1, 0]], {"short": Hold(A=-2, B=3), "long": Hold(A=1)})
     assert run.daily.groupby("strategy").size().to_dict() == {"long": 3, "short": 2}

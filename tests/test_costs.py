@@ -69,6 +69,17 @@ def test_costs_do_not_depend_on_later_volumes_or_dividends():
     assert early[0]["impact"].sum() > 0
 
 
+def test_percent_marks_in_tables_of_costs_and_rates_are_honoured():
+    prices = prices_of(factor_returns(80))
+    spread = pd.DataFrame({"ticker": prices.columns, "spread": "0.10%"})
+    borrow, rate = (
+        pd.Series(2, prices.columns, name="Fee (%)"),
+        pd.DataFrame({"date": ["2015-01-01"], "Rate (%)": 0.25}),
+    )
+    config = rw.backtest(prices, "ewma", spread_bps=spread, borrow_bps=borrow, risk_free=rate).manifest["config"]
+    assert [config["spread_bps"], config["borrow_bps"], config["risk_free"]] == pytest.approx([10, 200, 0.0025])
+
+
 def test_at_the_break_even_cost_nothing_is_left():
     prices = prices_of(factor_returns(300) + 0.002)
     free = rw.backtest(prices, "ewma", "top-k:k=2", window=60, rebalance_every=1, cost_bps=0).summary.iloc[0]
@@ -131,6 +142,8 @@ def test_the_positions_behind_a_breach_add_up_to_it():
         ({"borrow_bps": -1}, "from 0 to"),
         ({"risk_free": 2}, "Write 2% as 0.02"),
         ({"risk_free": {"2016-06-01": 0.01}}, "no risk_free by"),
+        ({"risk_free": {"2015-01-01": 0.25}}, "in percent"),
+        ({"risk_free": {"2001-01-01": 0.01}}, "up to date"),
         ({"capital": 1e6}, "needs a volume column"),
         ({"max_participation": 0.1}, "Set capital"),
         ({"rebalance_every": "fortnight"}, "week, month or quarter"),

@@ -25,7 +25,7 @@ SETTINGS = {"horizon": 5, "window": 80, "min_history": 30, "strategies": ["min-v
 def _checkpoint_always_and_skip_the_report(monkeypatch):
     monkeypatch.setattr(stash, "LEAST_SECONDS", 0)
     monkeypatch.setattr(stash, "WORK_PER_SAVE", 0)
-    monkeypatch.setattr(rw.Run, "report", lambda run: None)
+    monkeypatch.setattr(rw.Run, "report", lambda run, format: None)
 
 
 @pytest.fixture
@@ -155,6 +155,20 @@ def test_a_fingerprint_is_the_same_in_another_process_and_follows_state_and_file
     first, again, other = (fingerprint(Constant(file, frame)) for frame in frames)
     file.write_text("")
     assert first == again and len({first, other, fingerprint(Constant(file, frames[0]))}) == 3
+
+
+def test_a_fingerprint_follows_a_module_that_is_imported_inside_a_method(tmp_path, monkeypatch):
+    def late(history):
+        import riskwalk_test_helper
+
+        return riskwalk_test_helper
+
+    monkeypatch.syspath_prepend(tmp_path)
+    found = set()
+    for text in ("LEVEL = 1", "LEVEL = 1", "LEVEL = 3"):
+        (tmp_path / "riskwalk_test_helper.py").write_text(text)
+        found.add(fingerprint(Constant(late)))
+    assert len(found) == 2
 
 
 def test_a_checkpoint_that_was_not_signed_here_is_never_unpickled(market, steps, tmp_path):

@@ -70,6 +70,29 @@ def test_weights_values_and_shares_agree(tmp_path):
         assert row["var_money"] == pytest.approx(stats.norm.ppf(0.99) * deviation)
 
 
+def test_a_sale_is_a_sale_whatever_its_column_is_called_and_a_bare_trade_has_the_books_unit():
+    book = pd.DataFrame({"ticker": ["A00", "A01"], "shares": [100, 50]})
+    sale = pd.DataFrame({"ticker": ["A00"], "what to do": "SELL", "shares": 40})
+    for trade in (sale, {"A00": -40}):
+        rows = rw.risk(PRICES, book, Constant(), trade=trade, **QUICK).positions.set_index("asset")
+        assert rows["weight_after"]["A00"] == pytest.approx(0.6 * rows["weight"]["A00"])
+
+
+def test_a_brokers_export_loads_and_an_unclear_one_is_refused(tmp_path):
+    def weights(text, **settings):
+        (tmp_path / "book.csv").write_text(text)
+        return rw.risk(PRICES, tmp_path / "book.csv", Constant(), **QUICK, **settings).positions["weight"].tolist()
+
+    assert weights("Name,Ticker,Value\nOne,A00,600\nTwo,A01,200\nCash,,200\nTotal,,1000\n") == [0.6, 0.2]
+    assert weights("ticker;value\nA00;1.500\nA01;500\n", decimal=",") == [0.75, 0.25]
+    for text, message in (
+        ("ticker;value\nA00;1.500\nA01;500\n", "thousands"),
+        ("A00,500\nA01,300\nA03,1\n", "no header"),
+    ):
+        with pytest.raises(rw.InputError, match=message):
+            weights(text, unit="values")
+
+
 def test_a_stress_period_is_replayed_buy_and_hold():
     row = rw.risk(PRICES, WEIGHTS, "ewma", stress={"mine": ("2015-03-03", "2015-04-10")}, **QUICK).stress
     moves = PRICES.loc["2015-04-10"] / PRICES.loc["2015-03-02"] - 1
@@ -89,6 +112,12 @@ def test_later_prices_do_not_change_the_risk_on_a_date():
         ({"A01": 0.5, "A02": 0.5}, {}, "A02: no current price"),
         ({"A01": 60, "A03": 40}, {}, "Write 25% as"),
         ({"A01": 100, "A03": -100}, {"unit": "values"}, "Give nav"),
+        (pd.DataFrame({"ticker": "A01", "date": ["2016-01-04", "2016-01-05"], "weight": 1}), {}, "several dates"),
+        (pd.DataFrame({"ticker": ["A01", "A03"], "ccy": ["USD", "JPY"], "value": 1}), {}, "several currencies"),
+        (pd.DataFrame({"ticker": ["A01"], "side": "long", "value": -4}), {}, "contradicts"),
+        ({"A01": 6, "A03": 4, "cash": 90}, {}, "Write 25% as"),
+        ({"A01": 0.6, "A03": 0.4}, {"trade": {"A01": -5, "A03": 5}}, "Check its unit"),
+        ({"A01": 1}, {"date": "2030-01-01"}, "Update them"),
         ({"A01": np.nan}, {}, "needs a number"),
         ({"A01": 1}, {"limit": 5}, "Write 5% as 0.05"),
         ({"A01": 1}, {"limit_money": 1e4}, "Give nav"),

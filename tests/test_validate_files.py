@@ -120,3 +120,27 @@ def test_honest_series_are_not_refused_and_shift_mends_a_late_one(seed):
     table = honest(10, seed, 300 + 200 * seed)
     late = table.assign(pnl=table["pnl"].shift(10))
     assert rw.validate(late, shift=10).table["breaches"].item() == rw.validate(table).table["breaches"].item()
+
+
+@pytest.mark.parametrize(
+    ("header", "level"),
+    [
+        ("VaR 5%", 0.95),
+        ("VaR_0.05", 0.95),
+        ("VaR 99.97%", 0.9997),
+        ("VaR_99_1_day", 0.99),
+        ("var975", 0.975),
+        ("VaR_97_5", 0.975),
+    ],
+)
+def test_the_level_in_a_header(header, level):
+    assert rw.validate(honest().rename(columns={"var": header}), horizon=1).table["level"].item() == level
+
+
+def test_only_the_forecasts_that_belong_to_the_pnl_are_tested():
+    table = honest().rename(columns={"date": "COB", "pnl": "P&L (USD)", "var": "VaR 99% 1d", "es": "ES 97.5%"})
+    table = table.assign(**{"VaR limit": 1.0, "VaR breach": 0, "Stressed VaR": 2.0})[::-1]
+    row, plain = rw.validate(table).table.iloc[0], rw.validate(honest().drop(columns="es"), horizon=1).table.iloc[0]
+    pd.testing.assert_series_equal(row[1:], plain[1:])
+    with pytest.raises(rw.InputError, match="Set horizon"):
+        rw.validate(table, horizon=10)

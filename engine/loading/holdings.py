@@ -6,81 +6,111 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats
+from ..arrays import Bools, Floats
 from ..errors import InputError, some, unknown
 from ..market import Market
 from . import cells
 from .matching import positions
-from .tables import ASSET_HEADERS, key, read_table
+from .series import as_number, fractions
+from .tables import ASSET_HEADERS, DATE_HEADERS, Spelling, Table, key, read_table
 
 #: Where a table has several of these, the first is used.
 UNITS = {
     "shares": ("shares", "quantity", "qty", "units", "sharesheld"),
     "values": ("value", "values", "marketvalue", "mv", "amount", "notional", "exposure"),
-    "weights": ("weight", "weights", "allocation", "weightpct", "ofnav", "ofportfolio"),
+    "weights": ("weight", "weights", "allocation", "weightpct", "weightpercent", "ofnav", "ofportfolio"),
 }
 _CASH, _TOTALS = ("cash",), ("total", "grandtotal", "sum")
+_LONG, _SHORT = ("long", "l", "buy", "b", "bought", "cover"), ("short", "s", "sell", "sold", "sell short")
+_SIDE_HEADERS = ("side", "direction", "longshort", "ls", "buysell", "action")
 _MOST_WEIGHT = 20
 
 
 @dataclass(frozen=True)
 class Positions:
-    """`amounts` has one entry per asset of the market, in `unit`, which is "values" or "weights". So is `cash`."""
+    """`amounts` has one entry per asset of the market. They and `cash` are money, unless `unit` is "weights"."""
 
     amounts: Floats
     unit: str
     cash: float | None
 
 
-def read_positions(given: object, what: str, market: Market, day: int, unit: str | None) -> Positions:
+def read_positions(
+    given: object, what: str, market: Market, day: int, unit: str | None, spelling: Spelling
+) -> Positions:
     """Rows for one asset are added up, and shares are valued at the last close up to `day`."""
     if unit is not None and unit not in UNITS:
         raise unknown("unit", unit, UNITS)
     if isinstance(given, Mapping | pd.Series):
         named = next((each for each, headers in UNITS.items() if key(getattr(given, "name", "")) in headers), None)
         given = pd.DataFrame(list(given.items()), columns=["ticker", unit or named or "weights"])
-    table = read_table(given, what, (*ASSET_HEADERS, "side"))
+    table = read_table(given, what, (*ASSET_HEADERS, *DATE_HEADERS, *UNITS["shares"], *UNITS["values"]), spelling)
     names = table.find(ASSET_HEADERS) or table.frame.columns[0]
+    if any(as_number(header) is not None for header in table.frame.columns):
+        raise InputError(f"{table.name} has no header. Add a first row such as: ticker,weight")
+    # Brokers leave the ticker empty on the rows for cash and for the total, and say so in the first filled cell.
+    first_filled = table.frame.astype(object).bfill(axis=1).iloc[:, 0]
+    words = table.frame[names].astype(object).fillna(first_filled).map(key).mask(table.frame[names].isin(market.assets))
+    table = table.where(~words.isin(_TOTALS))
+    is_cash = words[table.frame.index].isin(_CASH).to_numpy()
+    _refuse_mixtures(table, names)
+    unit, amounts = _amounts(table, names, unit, is_cash)
+    columns = positions(table, names, market.assets, [], must_match=False)
+    table.refuse((columns < 0) & ~is_cash & (amounts != 0), names, "has no prices. Add them, or correct the name.")
+    summed = np.bincount(columns[columns >= 0], amounts[columns >= 0], len(market.assets)).astype(float)
+    if unit == "weights" and (size := np.abs(amounts).sum()) > _MOST_WEIGHT:
+        raise InputError(f"The weights in {table.name} add up to {size:.4g}. Write 25% as 0.25 or 25%.")
+    if unit == "shares":
+        summed = np.where(summed == 0, 0, summed * _last_close(market, day, table.name))
+        if (unpriced := np.isnan(summed)).any():
+            raise InputError(f"{some(market.assets[unpriced])} in {table.name} has no price yet. Correct the date.")
+    return Positions(summed, unit, amounts[is_cash].sum() if is_cash.any() else None)
+
+
+def _refuse_mixtures(table: Table, names: str) -> None:
+    """Rows that cannot be added up: several currencies, books or dates."""
+    if (column := table.find(("currency", "ccy", "curr"))) is not None and table.frame[column].map(
+        key, "ignore"
+    ).nunique() > 1:
+        raise InputError(
+            f"{table.name} has several currencies. Convert them and the prices to one, and drop '{column}'."
+        )
+    if (column := table.find(("portfolio", "fund", "book"))) not in (None, names) and table.frame[column].nunique() > 1:
+        raise InputError(f"{table.name} has several books. Keep the rows of one or, to add them up, drop '{column}'.")
+    dated = table.find((*DATE_HEADERS, "asof", "asofdate", "cob"))
+    if dated not in (None, names) and table.frame[dated].nunique() > 1:
+        raise InputError(f"{table.name} has several dates. Keep one day's rows or, if they are lots, drop '{dated}'.")
+
+
+def _amounts(table: Table, names: str, unit: str | None, is_cash: Bools) -> tuple[str, Floats]:
+    """The unit, and each row's signed amount in it."""
     found = {each: column for each, headers in UNITS.items() if (column := table.find(headers)) is not None}
     others = [column for column in table.frame.columns if column != names]
     if unit is not None and not found and len(others) == 1:
         found = {unit: others[0]}
     if not found or (unit is not None and unit not in found):
-        raise InputError(
-            f"{table.name} needs a {unit or 'weight, value or shares'} column, but has {some(table.frame.columns)}."
-        )
+        raise InputError(f"{table.name} needs a {unit or 'weight, value or shares'} column, but has {some(others)}.")
     unit = unit or next(iter(found))
-    column, words = found[unit], table.frame[names].fillna("").map(key)
-    is_asset = table.frame[names].isin(market.assets)
-    table = table.where(is_asset | ~words.isin(_TOTALS))
-    is_cash = (~is_asset & words.isin(_CASH))[table.frame.index].to_numpy()
-    amounts = cells.numbers(table, [column])[:, 0]
-    if unit == "shares" and "values" in found:
-        amounts = np.where(is_cash, cells.numbers(table, [found["values"]])[:, 0], amounts)
-    table.refuse(np.isnan(amounts), column, "needs a number. Fill it in or remove the row.")
-    if (
-        unit == "weights"
-        and ("%" in column or "pct" in key(column))
-        and not table.frame[column].astype(str).str.contains("%").any()
-    ):
-        amounts = amounts / 100
-    if (side := table.find(("side", "direction", "longshort", "buysell"))) is not None:
-        signs = 2 * cells.flags(table, side, ("long", "l", "buy", "b"), ("short", "s", "sell")) - 1
-        amounts = np.where(np.isnan(signs), amounts, signs * np.abs(amounts))
-    columns = positions(table, names, market.assets, [], must_match=False)
-    table.refuse((columns < 0) & ~is_cash & (amounts != 0), names, "has no prices. Add them, or correct the name.")
-    summed = np.bincount(columns[columns >= 0], amounts[columns >= 0], len(market.assets)).astype(float)
-    if unit == "weights" and np.abs(summed).sum() > _MOST_WEIGHT:
-        raise InputError(f"The weights in {table.name} add up to {np.abs(summed).sum():.4g}. Write 25% as 0.25 or 25%.")
-    if unit == "shares":
-        summed = np.where(summed == 0, 0, summed * _last_close(market, day, table.name))
-        if np.isnan(summed).any():
+    amounts, written = fractions(table, found[unit])[0], table.frame[found[unit]]
+    if unit != "weights" and table.decimal is None and written.dtype.kind not in "fiu":
+        dotted = (text := written.astype("string").str.strip())[text.str.contains(".", regex=False, na=False)]
+        if len(dotted) and dotted.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}").all():
             raise InputError(
-                f"{some(market.assets[np.isnan(summed)])} in {table.name} has no price yet. Correct the date."
+                f"{table.name}: the point in '{dotted.iloc[0]}' could mark thousands. Set decimal to '.' or ','."
             )
-    return Positions(
-        summed, "weights" if unit == "weights" else "values", amounts[is_cash].sum() if is_cash.any() else None
+    if unit == "shares" and "values" in found:
+        amounts = np.where(is_cash, fractions(table, found["values"])[0], amounts)
+    table.refuse(np.isnan(amounts), found[unit], "needs a number. Fill it in or remove the row.")
+    said = (
+        column
+        for column in others
+        if table.frame[column].astype("string").str.strip().str.lower().isin(("short", "sell")).any()
     )
+    if (side := table.find(_SIDE_HEADERS) or next(said, None)) is not None:
+        long = cells.flags(table, side, _LONG, _SHORT)
+        table.refuse((long == 1) & (amounts < 0), side, "contradicts a negative amount. Correct one of them.")
+        amounts = np.where(long == 0, -np.abs(amounts), amounts)
+    return unit, amounts
 
 
 def _last_close(market: Market, day: int, name: str) -> Floats:

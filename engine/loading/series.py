@@ -1,5 +1,6 @@
 """Side inputs of a backtest: one number per asset, or one per date."""
 
+import re
 from collections.abc import Mapping
 from numbers import Real
 
@@ -10,14 +11,14 @@ from ..arrays import Floats, Labels
 from ..errors import InputError, some
 from . import cells
 from .matching import positions
-from .tables import ASSET_HEADERS, DATE_HEADERS, Table, read_table
+from .tables import ASSET_HEADERS, DATE_HEADERS, Table, key, read_table
 
 
 def as_number(given: object) -> float | None:
     """`given` if it is a number or spells one, as it does on the command line."""
     if isinstance(given, Real | str) and not isinstance(given, bool):
         try:
-            return float(given)
+            return float(given[:-1]) / 100 if isinstance(given, str) and given.endswith("%") else float(given)
         except ValueError:
             pass
     return None
@@ -29,9 +30,11 @@ def per_asset(given: object, what: str, assets: Labels, absent: float | None = N
     An asset that is left out gets `absent`. Without that it is an error.
     """
     if (number := as_number(given)) is not None:
-        return np.full(len(assets), number)
-    table, key, column = _two_columns(given, what, ASSET_HEADERS)
-    at, numbers = positions(table, key, assets, []), cells.numbers(table, [column])[:, 0]
+        return np.full(len(assets), number * (1e4 if what.endswith("_bps") and "%" in str(given) else 1))
+    table, names, column = _two_columns(given, what, ASSET_HEADERS)
+    at, (numbers, percent) = positions(table, names, assets, []), fractions(table, column)
+    if percent and what.endswith("_bps"):
+        numbers = numbers * 1e4
     values = np.full(len(assets) + 1, np.nan)
     values[at] = numbers
     table.refuse((at >= 0) & (values[at] != numbers), column, "is missing, or not the only number for its asset.")
@@ -45,23 +48,44 @@ def per_date(given: object, what: str, dates: pd.DatetimeIndex, first_needed: in
     """The latest number at or before each of `dates`, from one number for all, or a table of date and number."""
     if (number := as_number(given)) is not None:
         return np.full(len(dates), number)
-    table, key, column = _two_columns(given, what, DATE_HEADERS)
-    series = pd.Series(cells.numbers(table, [column])[:, 0], cells.dates(table, key, None))
+    table, days, column = _two_columns(given, what, DATE_HEADERS)
+    try:
+        series = pd.Series(fractions(table, column)[0], cells.dates(table, days, None))
+    except InputError as error:
+        raise InputError(re.sub(r"Set dayfirst.*", "Write the dates as YYYY-MM-DD.", str(error))) from None
     clashes = series.groupby(level=0).transform("nunique") > 1
     table.refuse(clashes, column, "is not the only number for its date. Keep one.")
     values = series.dropna().groupby(level=0).last().reindex(dates, method="ffill").to_numpy()
     if np.isnan(values[first_needed]):
         raise InputError(f"{table.name} has no {what} by {dates[first_needed]:%Y-%m-%d}. Add one, or start later.")
+    if (last := series.dropna().index.max()) < dates[first_needed] - pd.Timedelta(days=366):
+        raise InputError(f"{table.name} ends on {last:%Y-%m-%d}, over a year before the run. Bring it up to date.")
     return np.where(np.isnan(values), values[first_needed], values)
+
+
+def is_in_percent(given: object) -> bool:
+    """Whether a table of date and number says that it is in percent."""
+    table, _, column = _two_columns(given, "rate", DATE_HEADERS)
+    return fractions(table, column)[1]
+
+
+def fractions(table: Table, column: str) -> tuple[Floats, bool]:
+    """The column's numbers, and whether its header or its cells said percent, in which case 5 has become 0.05."""
+    values = cells.numbers(table, [column])[:, 0]
+    if table.frame[column].astype("string").str.contains("%", na=False).any():
+        return values, True
+    percent = "%" in column or key(column).endswith(("pct", "percent"))
+    return values / 100 if percent else values, percent
 
 
 def _two_columns(given: object, what: str, headers: tuple[str, ...]) -> tuple[Table, str, str]:
     if isinstance(given, Mapping | pd.Series):
-        pairs = list(given.items())
-        given = pd.DataFrame(pairs, columns=[headers[0], what])
+        marked = "%" in str(getattr(given, "name", ""))
+        given = pd.DataFrame(list(given.items()), columns=[headers[0], what + " (%)" * marked])
     table = read_table(given, what, headers)
-    key = table.find(headers) or table.frame.columns[0]
-    others = [column for column in table.frame.columns if column != key]
+    labels = table.find(headers) or table.frame.columns[0]
+    others = [column for column in table.frame.columns if column != labels]
+    others = list(filter(None, [table.find((key(what),))])) or others
     if len(others) != 1:
         raise InputError(f"{table.name} needs two columns, {headers[0]} and {what}, not {some(table.frame.columns)}.")
-    return table, key, others[0]
+    return table, labels, others[0]

@@ -15,6 +15,7 @@ from .outcomes import Outcomes
 from .tails import Sample, Tail
 
 _FILTERED = frozenset({"student-t", "filtered-historical", "extreme-value"})
+_LEAST_SPANS = 20
 _ORIGINS_AT_ONCE = 128
 
 
@@ -71,7 +72,9 @@ def _from_past(
         daily = outcomes.past(block, first_day + start, 1)
         for horizon, exposure in exposures.items():
             spans = daily if horizon == 1 else outcomes.past(block, first_day + start, horizon)
-            found["historical", horizon].append(Sample(spans).empirical())
+            past = Sample(spans)
+            var, es = (np.where(past.count[:, None] >= _LEAST_SPANS, part, np.nan) for part in past.empirical())
+            found["historical", horizon].append((var, es))
             if filtered:
                 standard, kurtosis = residuals(daily, spans, horizon)
                 sample, given = Sample(standard), exposure.dof[start : start + len(block)]

@@ -14,6 +14,7 @@ from ..engine.errors import InputError, some
 from ..engine.generated import planted_market
 from ..engine.loading.tables import Source
 from ..engine.market import Market
+from ..engine.ranking import rank_correlation
 from ..engine.settings import Settings
 from ..walking import as_market, checked_settings
 from .hiding import Hider
@@ -22,7 +23,8 @@ from .probe import Output, Plugin, probe
 
 CANNOT_SEE = (
     "The future inside data that was made before the audit, such as a shifted column, fitted parameters or a "
-    "pretrained encoder. Pass a function of the market to have the plug-in built again each time.",
+    "pretrained encoder, or that a library's object holds, unless it foretells returns uncannily well. "
+    "Pass a function of the market to have the plug-in built again each time.",
     "Databases, the network, other processes, files that are not dated CSV or Parquet tables, and files that "
     "compiled code opens by a path that the plug-in does not hold.",
     "Hindsight in the choice of assets, settings or the model itself, and data that was revised after its date.",
@@ -31,6 +33,7 @@ CANNOT_SEE = (
 _ROUNDING = 1e-9
 # Models that draw at random, or that pair neighbouring assets, move a little with the order.
 _ORDER_TOLERANCE, _SEED_MULTIPLE = 0.1, 3
+_UNCANNY = 0.3
 _CUTS = (0.25, 0.6, 0.9)
 
 
@@ -140,6 +143,8 @@ class _Trial:
         return True, "A second run gave the same results."
 
     def look_ahead(self) -> tuple[bool, str]:
+        if foresight := self._foresight():
+            return False, foresight
         origins, rng = self.settings.origins(self.market), np.random.default_rng(self.settings.seed)
         for share in _CUTS:
             cut = self.market.dates[origins[int(share * len(origins))]]
@@ -158,6 +163,24 @@ class _Trial:
                 )
         unread = f" It also reads {some(sorted(hider.unread))}, which could not be checked." if hider.unread else ""
         return True, f"Nothing changed when the market after each of {len(_CUTS)} dates was altered{removed}.{unread}"
+
+    def _foresight(self) -> str | None:
+        """Output that follows the coming returns more closely than any forecast could, however it got them."""
+        if len(self.base.figures) < 2:
+            return None
+        said = pd.DataFrame({day: table.get("scores", table.iloc[:, 0]) for day, table in self.base.figures.items()}).T
+        returns = self.market.returns
+        for days in sorted({1, self.settings.horizon}):
+            coming = returns.rolling(days).sum().shift(-days).reindex_like(said)
+            agreement = rank_correlation(said.where(coming.notna()).to_numpy(), coming.where(said.notna()).to_numpy())
+            agreement = agreement[np.isfinite(agreement)]
+            # Under no skill, each origin's rank correlation has a variance of 1 / (N - 1).
+            chance = np.sqrt(days / max(1, len(agreement) * (said.shape[1] - 1)))
+            if len(agreement) and agreement.mean() > max(_UNCANNY, 4.5 * chance):
+                return (
+                    f"Its ranks correlate {agreement.mean():.2f} with the next {days} days' returns: it has seen them."
+                )
+        return None
 
     def order(self) -> tuple[bool, str]:
         shuffled = reordered(self.market, np.random.default_rng(self.settings.seed))

@@ -1,13 +1,15 @@
 """Takes the future out of the tables that a plug-in holds or reads for itself. The user's files are not touched."""
 
 import builtins
+import datetime
 import io
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import FunctionType, ModuleType
+from types import FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
@@ -22,6 +24,7 @@ from ..engine.market import Market
 from ..fingerprint import global_names, is_users_code, is_users_file
 from .markets import with_another_future
 
+_WRAPPERS = (property, cached_property, staticmethod, classmethod, MethodType)
 _TEXT, _PARQUET = (".csv", ".tsv", ".txt"), (".parquet", ".pq")
 _OTHER_DATA = (".xlsx", ".xls", ".npy", ".npz", ".json", ".pkl", ".pickle", ".h5", ".feather", ".db", ".sqlite", ".gz")
 
@@ -68,6 +71,11 @@ class Hider:
             return short
         if type(thing) is tuple:
             return tuple(self.within(each, name) for each in thing)
+        if isinstance(thing, partial):
+            return partial(*self.within((thing.func, *thing.args), name), **self.within(dict(thing.keywords), name))
+        if isinstance(thing, dict) and thing and all(isinstance(key, datetime.date | np.datetime64) for key in thing):
+            self.hidden.add(name)
+            return {key: value for key, value in thing.items() if pd.Timestamp(key).date() <= self._cut.date()}
         if id(thing) not in self._seen:
             self._seen[id(thing)] = thing
             self._contents(thing, name)
@@ -79,17 +87,31 @@ class Hider:
                 self._swap(thing.__setitem__, key, thing[key], name)
         elif isinstance(thing, FunctionType):
             if is_users_code(thing):
-                for key in set(global_names(thing.__code__)) & thing.__globals__.keys():
-                    self._swap(thing.__globals__.__setitem__, key, thing.__globals__[key], key)
-                for key, cell in zip(thing.__code__.co_freevars, thing.__closure__ or (), strict=True):
-                    self._swap(cell.__setattr__, "cell_contents", cell.cell_contents, key)
-        elif is_users_code(thing if isinstance(thing, type | ModuleType) else type(thing)) or _is_ours(thing):
+                self._function(thing)
+        elif isinstance(thing, _WRAPPERS) or hasattr(type(thing), "cache_clear"):
+            if hasattr(type(thing), "cache_clear") and is_users_code(thing.__wrapped__):
+                thing.cache_clear()
+                self._undo.callback(thing.cache_clear)
+            for part in ("fget", "func", "__func__", "__self__", "__wrapped__"):
+                self.within(getattr(thing, part, None), name)
+        elif is_users_code(thing if isinstance(thing, type | ModuleType) else type(thing)) or _is_a_holder(thing):
             assign = setattr if isinstance(thing, type) else object.__setattr__
-            for key, value in list(getattr(thing, "__dict__", {}).items()):
+            slots = () if isinstance(thing, type) else getattr(thing, "__slots__", ())
+            for key, value in (
+                getattr(thing, "__dict__", {}) | {key: getattr(thing, key, None) for key in slots}
+            ).items():
                 if isinstance(value, FunctionType) or not key.startswith("__"):
                     self._swap(lambda key, value: assign(thing, key, value), key, value, key)
             for parent in thing.__bases__ if isinstance(thing, type) else [type(thing)]:
                 self.within(parent, name)
+
+    def _function(self, function: FunctionType) -> None:
+        for key in set(global_names(function.__code__)) & function.__globals__.keys():
+            self._swap(function.__globals__.__setitem__, key, function.__globals__[key], key)
+        for key, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+            self._swap(cell.__setattr__, "cell_contents", cell.cell_contents, key)
+        for key in ("__defaults__", "__kwdefaults__"):
+            self._swap(function.__setattr__, key, getattr(function, key), f"a default of {function.__name__}")
 
     def _swap(self, assign: Any, key: object, old: object, name: str) -> None:
         if (new := self.within(old, name)) is not old:
@@ -147,6 +169,6 @@ class Hider:
         return copy
 
 
-def _is_ours(thing: object) -> bool:
-    """Whether `thing` is one of riskwalk's objects, which may hold a user's model or path."""
-    return not isinstance(thing, type | ModuleType) and type(thing).__module__.startswith("riskwalk.")
+def _is_a_holder(thing: object) -> bool:
+    """Whether `thing` is a namespace or one of riskwalk's objects, which may hold a user's model or path."""
+    return isinstance(thing, SimpleNamespace) or type(thing).__module__.startswith("riskwalk.")

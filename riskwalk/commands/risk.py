@@ -47,7 +47,7 @@ def validate(
     context: typer.Context,
     source: Annotated[Path, typer.Argument(metavar="FILE", help="A table of date, pnl, var, and perhaps es and desk.")],
     level: Annotated[float | None, flags.flag("Series", "Where the file states none. Default: 0.99.")] = None,
-    horizon: Annotated[int | None, flags.flag("Series", "Days that each P&L and VaR cover. Default: 10.")] = None,
+    horizon: Annotated[int | None, flags.flag("Series", "Days that a VaR covers, unless stated. Default: 10.")] = None,
     spacing: Annotated[int | None, flags.flag("Series", "Trading days between rows. Default: from the dates.")] = None,
     shift: Annotated[int | None, flags.flag("Series", "Pair each VaR with the P&L this many rows later.")] = None,
     negative_var: Annotated[
@@ -57,6 +57,8 @@ def validate(
     var: Annotated[str | None, flags.flag("Data", "The VaR column. Default: each one so named.")] = None,
     es: Annotated[str | None, flags.flag("Data", "The ES column.")] = None,
     dayfirst: flags.DayFirst = None,
+    decimal: flags.Decimal = None,
+    encoding: flags.Encoding = None,
     force: Annotated[bool | None, flags.flag("Data", "Skip the checks of signs and alignment.", "--force")] = None,
     seed: flags.Seed = None,
     out: Annotated[Path | None, typer.Option("--out", "-o", help="The report. Default: a new validation.html.")] = None,
