@@ -54,7 +54,7 @@ def stored_run(folder: Path, data: rw.Market, forecasters: object, **settings: o
 
 
 def clean_returns(name: str, size: int, seed: int = 0, days: int | None = None) -> pd.DataFrame:
-    """`size` random assets with a quote on each of the last `days` days, no move beyond 50% and few unchanged prices."""
+    """`size` random assets quoted on each of the last `days` days, with no move beyond 50% and few unchanged prices."""
     returns = market(name).returns
     returns = returns[returns.notna().mean(axis=1) > 0.6]
     returns = returns.tail(days or len(returns))

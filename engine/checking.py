@@ -128,7 +128,7 @@ class Checker:
             total += parts.scores
         usable = np.isfinite(total) & (parts.risk.variances > 0) & ~gone[parts.columns]
         assets = history.assets
-        if len(usable) < len(assets) or not usable.all():
+        if len(usable) < len(assets) or np.count_nonzero(usable) < len(usable):
             parts = parts.only(parts.columns[usable])
             self._name_the_missing(history, set(assets[~gone]) - set(assets[parts.columns]))
             assets = frozen(assets[parts.columns])

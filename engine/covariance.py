@@ -1,5 +1,6 @@
 """A covariance matrix, dense or factor plus diagonal, behind one interface."""
 
+import math
 from abc import ABC, abstractmethod
 from functools import cached_property
 
@@ -68,7 +69,7 @@ class DenseCovariance(Covariance):
     @cached_property
     def _cholesky(self) -> Floats | None:
         factor, info = lapack.dpotrf(self._matrix.T, lower=True, clean=False)
-        sound = info == 0 and (factor.diagonal() ** 2 > _LEAST_RESIDUAL * self.variances).all()
+        sound = info == 0 and not np.count_nonzero(factor.diagonal() ** 2 <= _LEAST_RESIDUAL * self.variances)
         return factor if sound else None
 
     def _factor(self) -> Floats:
@@ -99,8 +100,8 @@ class DenseCovariance(Covariance):
 
     def repaired(self) -> tuple[Covariance, str | None]:
         matrix = self._matrix
-        skew = (matrix - matrix.T).max()
-        if not np.isfinite(skew):
+        skew = float(np.maximum.reduce(matrix - matrix.T, None))
+        if not math.isfinite(skew):
             raise ModelError("The covariance holds NaN or infinite entries off its diagonal.")
         if skew > 0:
             valid, fault = DenseCovariance((matrix + matrix.T) / 2).repaired()

@@ -75,8 +75,12 @@ def _stale(returns: Floats) -> Bools:
     """Assets whose prices move too seldom to show their risk, lately or over the window that a model sees."""
     recent = returns[-_STALE_DAYS:]
     constant = np.fmax.reduce(recent) - np.fmin.reduce(recent) < 1e-12
-    zero = returns == 0
-    if not zero.any():
+    zero, spans = returns == 0, (*_MOST_UNCHANGED.items(), (len(returns), _MOST_UNCHANGED_EVER))
+    # No share below can reach its bound with so few unchanged days.
+    if all(
+        zero[-days:].sum(axis=0, dtype=np.int32).max() <= most * ((days + 1) // 2)
+        for days, most in (*spans, (len(recent), 0.5))
+    ):
         return constant
     quoted = ~np.isnan(returns)
 
@@ -87,7 +91,7 @@ def _stale(returns: Floats) -> Bools:
 
     stale = constant | (unchanged(len(recent)) > 0.5)
     # Coarse price steps and filled holidays leave every asset unchanged now and then, so these are relative.
-    for days, most in (*_MOST_UNCHANGED.items(), (len(returns), _MOST_UNCHANGED_EVER)):
+    for days, most in spans:
         share = unchanged(days)
         if share.max() > most:
             stale |= share - np.median(share[quoted[-days:].any(axis=0)]) > most
@@ -96,9 +100,10 @@ def _stale(returns: Floats) -> Bools:
 
 def _erratic(returns: Floats) -> Bools:
     """Assets with repeated moves, beyond 50% and far beyond the market's usual, that the next day undoes."""
-    rows, columns = np.nonzero((returns > _WILD_MOVE)[1:] | (returns > _WILD_MOVE)[:-1])
-    if not len(rows):
+    wild = returns > _WILD_MOVE
+    if not wild.any():
         return np.zeros(returns.shape[1], bool)
+    rows, columns = np.nonzero(wild[1:] | wild[:-1])
     first, second = returns[rows, columns], returns[rows + 1, columns]
     usual = np.nanmedian(np.abs(returns[-_STALE_DAYS:]))
     rise = np.fmax(first, second)

@@ -31,20 +31,20 @@ class _Window:
         """Move on to `returns`, the window one day later."""
         gaps = np.isnan(returns[-1])
         gaps[self._gappy] = False
-        if gaps.any():
+        if np.count_nonzero(gaps):
             self._gappy = np.append(self._gappy, np.flatnonzero(gaps))
             self._sums = np.pad(self._sums, (0, int(gaps.sum())))
-        new, old = self._extended(np.array([returns[-1], self._oldest]))
-        self._sums += np.outer(new, new)
+        rows = self._extended(np.array([returns[-1], self._oldest]))
+        self._sums += rows[0, :, None] * rows[0]
         if len(returns) == self.days:
-            self._sums -= np.outer(old, old)
+            self._sums -= rows[1, :, None] * rows[1]
         self._settle(returns)
 
     def products(self) -> Floats:
         """The sum of d d', where d is the deviation from each asset's own mean, and zero in a gap."""
         size, gappy, offset = self._size, self._gappy, self._offset
-        root = np.sqrt(self.days) * offset
-        products = self._sums[:size, :size] - np.outer(root, root)
+        root = self.days**0.5 * offset
+        products = self._sums[:size, :size] - root[:, None] * root
         if len(gappy):
             flags = self._sums[:, size + 2 :] * offset[gappy]
             half = np.zeros_like(products)
@@ -60,9 +60,13 @@ class _Window:
         return float(norm @ self._sums @ norm)
 
     def _extended(self, returns: Floats) -> Floats:
-        gaps = np.isnan(returns)
-        x = np.where(gaps, 0, returns - self._shift)
-        return np.column_stack([x, np.ones(len(x)), np.einsum("ti,ti->t", x, x), gaps[:, self._gappy]])
+        size, rows = self._size, np.empty((len(returns), self._size + 2 + len(self._gappy)))
+        x = np.subtract(returns, self._shift, out=rows[:, :size])
+        if len(self._gappy):
+            gaps = np.isnan(x)
+            x[gaps], rows[:, size + 2 :] = 0, gaps[:, self._gappy]
+        rows[:, size], rows[:, size + 1] = 1, np.vecdot(x, x)
+        return rows
 
     def _settle(self, returns: Floats) -> None:
         size = self._size

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numba import njit
 
 from ..engine.arrays import Floats, Ints
 from ..engine.covariance import Covariance, FactorCovariance
@@ -89,28 +90,69 @@ def _correct(
     sides: Ints, risk: Covariance, reward: Floats, lower: Floats, upper: Floats, total: float
 ) -> tuple[Floats, Ints] | None:
     """The optimum and its sides (-1 at the lower bound, 1 at the upper, 0 between), starting from a guess at them."""
-    movable = lower < upper
-    sides = np.where(movable, sides * np.isfinite(np.where(sides > 0, upper, lower)), -1)
-    slack = _TOLERANCE * risk.variances.max()
+    sides, slack = sides.copy(), _TOLERANCE * risk.variances.max()
+    # The kernels are compiled for writable arrays.
+    reward, lower, upper = (each if each.flags.writeable else each.copy() for each in (reward, lower, upper))
     for _ in range(_MOST_GUESSES):
-        free = (sides == 0).nonzero()[0]
-        weights = np.where(sides > 0, upper, lower)
-        weights[free] = 0
-        pull = reward - risk.times(weights) if np.count_nonzero(weights) else reward
+        weights, free, pinned = _at_bounds(sides, lower, upper)
+        pull = reward - risk.times(weights) if pinned else reward
         if not len(free):
             # The budget needs one weight to move: the least wanted that can fall, or the most wanted that can rise.
             direction = 1 if weights.sum() >= total and (sides > 0).any() else -1
-            sides[np.argmin(np.where(movable & (sides == direction), direction * pull, np.inf))] = 0
+            sides[np.argmin(np.where((lower < upper) & (sides == direction), direction * pull, np.inf))] = 0
             continue
-        wanted, unit = risk.take(free).solve(np.array([pull[free], np.ones(len(free))]).T).T
-        price = (wanted.sum() + weights.sum() - total) / unit.sum()
-        weights[free] = wanted - price * unit
-        outside = (weights > upper + _TOLERANCE).astype(int) - (weights < lower - _TOLERANCE)
-        if np.count_nonzero(outside):
-            sides += outside
-            continue
-        held_back = movable & (sides * (reward - price - risk.times(weights)) < -slack)
-        if not np.count_nonzero(held_back):
-            return np.where(weights < lower + _TOLERANCE, lower, np.minimum(weights, upper)), sides
-        sides[held_back] = 0
+        targets = np.empty((len(free), 2), order="F")
+        targets[:, 0], targets[:, 1] = pull[free], 1
+        wanted, unit = np.ascontiguousarray(risk.take(free).solve(targets).T)
+        price = _spend(weights, free, wanted, unit, float(total))
+        if not _pin(sides, weights, lower, upper) and not _release(sides, reward - risk.times(weights), price, slack, lower, upper):
+            return weights, sides
     return None
+
+
+@njit(cache=True)
+def _at_bounds(sides: Ints, lower: Floats, upper: Floats) -> tuple[Floats, Ints, bool]:
+    """The weights at their bounds with zero for the free ones, where those are, and whether any is not zero."""
+    weights, free, count, pinned = np.empty(len(sides)), np.empty(len(sides), np.int64), 0, False
+    for at in range(len(sides)):
+        bound = upper[at] if sides[at] > 0 else lower[at]
+        sides[at] = -1 if lower[at] >= upper[at] else sides[at] if np.isfinite(bound) else 0
+        weights[at] = bound if sides[at] else 0.0
+        pinned |= weights[at] != 0
+        if not sides[at]:
+            free[count], count = at, count + 1
+    return weights, free[:count], pinned
+
+
+@njit(cache=True)
+def _spend(weights: Floats, free: Ints, wanted: Floats, unit: Floats, total: float) -> float:
+    """Set the free weights to wanted - price x unit, at the price that meets the budget, which is returned."""
+    excess, slope = -total, 0.0
+    for at in range(len(weights)):
+        excess += weights[at]
+    for at in range(len(free)):
+        excess, slope = excess + wanted[at], slope + unit[at]
+    for at in range(len(free)):
+        weights[free[at]] = wanted[at] - excess / slope * unit[at]
+    return excess / slope
+
+
+@njit(cache=True)
+def _pin(sides: Ints, weights: Floats, lower: Floats, upper: Floats) -> bool:
+    """Put each weight that has crossed a bound on that side, and round one that touches it. True if any crossed."""
+    crossed = False
+    for at in range(len(sides)):
+        side = 1 if weights[at] > upper[at] + _TOLERANCE else -1 if weights[at] < lower[at] - _TOLERANCE else 0
+        sides[at], crossed = sides[at] + side, crossed or side != 0
+        weights[at] = lower[at] if weights[at] < lower[at] + _TOLERANCE else min(weights[at], upper[at])
+    return crossed
+
+
+@njit(cache=True)
+def _release(sides: Ints, gains: Floats, price: float, slack: float, lower: Floats, upper: Floats) -> bool:
+    """Free each weight that would gain by leaving its bound. True if there was one."""
+    released = False
+    for at in range(len(sides)):
+        if lower[at] < upper[at] and sides[at] * (gains[at] - price) < -slack:
+            sides[at], released = 0, True
+    return released

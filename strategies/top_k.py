@@ -47,7 +47,9 @@ class TopK(Strategy):
         if places < 1:
             raise ModelError("Too few assets have a quote to fill any place.")
         weights = np.zeros(len(book.assets))
-        pools = self._sectors(book, ranked, places) if self.sector_neutral else [(ranked, places, book.budget, 1.0)]
+        stuck = np.r_[book.weights[~book.tradable], book.outside]
+        long, short = (max(0.0, 1 - np.maximum(side * stuck, 0).sum()) for side in (1, -1))
+        pools = self._sectors(book, ranked, places) if self.sector_neutral else [(ranked, places, long, short)]
         for pool, count, long, short in pools:
             bought = self._chosen(book.weights[pool] > 0, count)
             weights[pool[bought]] = long * self._shares(forecast, pool, bought)
@@ -85,15 +87,16 @@ class TopK(Strategy):
         inside, count = codes[: len(book.assets)], codes.max() + 1
         benchmark = np.ones(len(inside)) if self.long_short or book.benchmark is None else np.abs(book.benchmark)
         shares = np.bincount(inside, benchmark, count)
-        stuck = np.bincount(codes, np.r_[book.weights * ~book.tradable, book.outside])
+        stuck = np.r_[book.weights * ~book.tradable, book.outside]
         room = np.bincount(inside[ranked], minlength=count) // (2 if self.long_short else 1) * (shares > 0)
         owners, turns = np.repeat(np.arange(count), room), np.concatenate([np.arange(each) for each in room])
         if not len(owners):
             raise ModelError("No group has enough assets with a quote to fill a place.")
         counts = np.bincount(owners[np.lexsort((-shares[owners], turns / shares[owners]))[:places]], minlength=count)
         shares = shares * (counts > 0) / shares[counts > 0].sum()
-        longs = np.maximum(shares - stuck, 0) * (counts > 0)
-        shorts = longs + stuck
+        stuck_long, stuck_short = (np.bincount(codes, np.maximum(side * stuck, 0)) for side in (1, -1))
+        sizes = np.maximum(shares + stuck_short * (not self.long_short), np.maximum(stuck_long, stuck_short))
+        longs, shorts = (sizes - stuck_long) * (counts > 0), sizes - stuck_short
         if not self.long_short and longs.any():
             longs *= book.budget / longs.sum()
         return [(ranked[inside[ranked] == at], counts[at], longs[at], shorts[at]) for at in np.flatnonzero(counts)]

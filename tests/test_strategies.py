@@ -134,3 +134,8 @@ def test_a_broken_strategy_is_recorded_against_itself_alone(result, cause):
     run = rw.backtest(prices_of(factor_returns(40)), "ewma", [Broken(), "equal-weight"], window=30)
     assert run.failures["cause"].str.contains(cause).tolist() == [True, True]
     assert run.summary.set_index("strategy")["failures"].to_dict() == {"Broken": 2, "equal-weight": 0}
+
+
+def test_a_holding_without_a_quote_does_not_lever_a_long_short_book():
+    run = rw.backtest(ragged_prices(), "ewma:mean_halflife=3", "top-k:k=2,long_short=true", **AT_ONCE)
+    np.testing.assert_allclose(run.daily[["gross_exposure", "net_exposure"]] - [2, 0], 0, atol=1e-9)
