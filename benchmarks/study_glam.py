@@ -4,15 +4,13 @@ Each model's run is stored in a folder of its own under --out, so a study that w
 """
 
 import argparse
-import json
-import shutil
 import tempfile
-import time
 from pathlib import Path
 
+import harness
 import numpy as np
 import pandas as pd
-from harness import data_file, show
+from harness import show, stored_run
 
 import riskwalk as rw
 from riskwalk.reports.comparison import forecast_table, pairwise
@@ -29,27 +27,6 @@ NEURAL = {
     "glam-literal": "glam:literal=true",
     **{name: f"{name}:" for name in ("tst", "han", "se", "fast", "rsr", "kece", "gru-hgt")},
 }
-RECORD = "study.json"
-
-
-def stored_run(market: rw.Market, name: str, model: str, span: list[str], folder: Path, again: bool) -> dict:
-    """Backtest `model` into `folder`, unless that is done. Gives the record of what was run and its CPU seconds."""
-    wanted = {"model": model, "span": span, "data": market.hashes}
-    if (folder / RECORD).exists():
-        record = json.loads((folder / RECORD).read_text())
-        if not again and all(record.get(key) == value for key, value in wanted.items()):
-            return record
-        shutil.rmtree(folder)
-    began = time.process_time()
-    run = rw.backtest(market, {name: model}, "min-variance", HORIZON, start=span[0], end=span[1], workers=1)
-    record = wanted | {"seconds": time.process_time() - began}
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as draft:
-        finished = run.save(Path(draft, name))
-        (finished / RECORD).write_text(json.dumps(record))
-        finished.rename(folder)
-    print(f"{name}: {record['seconds']:.0f} s", flush=True)
-    return record
 
 
 def against_blend(scores: pd.DataFrame, loss: str) -> dict[str, str]:
@@ -62,7 +39,7 @@ def against_blend(scores: pd.DataFrame, loss: str) -> dict[str, str]:
     return found
 
 
-def study_rows(runs: dict[str, rw.Run], seconds: dict[str, float], periods_per_year: int) -> list[dict[str, object]]:
+def study_rows(runs: dict[str, rw.Run], periods_per_year: int) -> list[dict[str, object]]:
     """What `run.comparison` would give if the models had shared one run."""
     scores = pd.concat([run.scores for run in runs.values()], ignore_index=True)
     table = forecast_table(scores, HORIZON, periods_per_year).set_index("forecaster").reindex(runs)
@@ -81,7 +58,7 @@ def study_rows(runs: dict[str, rw.Run], seconds: dict[str, float], periods_per_y
             "Correlation RMSE": f"{rmse.correlation_rmse[name]:.4f}",
             "Min-variance volatility, %": f"{100 * row.min_variance_volatility:.2f}",
             "Failures": len(runs[name].failures),
-            "Seconds": f"{seconds[name]:.0f}",
+            "Seconds": f"{runs[name].manifest['cpu_seconds']:.0f}",
         }
         for name, row in table.iterrows()
     ]
@@ -94,20 +71,21 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--epochs", type=int, help="in place of each network's default, for a quick trial")
     parser.add_argument("--origins", nargs=2, default=[START, END], metavar=("FIRST", "LAST"))
     given = parser.parse_args(arguments)
-    files = ("prices.parquet", "news.parquet", "relations.parquet", "groups.csv")
-    market = rw.load_market(*(data_file(f"stocknet/{name}") for name in files))
+    market = harness.market("stocknet", everything=True)
     extra = "" if given.epochs is None else f",epochs={given.epochs}"
     models = {name: name for name in CLASSICAL} | {
         name: (model + extra).replace(":,", ":") for name, model in NEURAL.items()
     }
-    runs, seconds = {}, {}
+    runs = {}
     with tempfile.TemporaryDirectory() as spare:
         for name, model in models.items():
             folder = (given.out or Path(spare)) / name
-            seconds[name] = stored_run(market, name, model, given.origins, folder, name in given.rerun)["seconds"]
-            runs[name] = rw.open_run(folder)
+            if name in given.rerun:
+                (folder / "manifest.json").unlink(missing_ok=True)
+            span = dict(zip(("start", "end"), given.origins, strict=True))
+            runs[name] = stored_run(folder, market, {name: model}, strategies="min-variance", horizon=HORIZON, **span)
     title = f"StockNet, {len(market.assets)} stocks, origins {' to '.join(given.origins)}, horizon {HORIZON}"
-    show(title, study_rows(runs, seconds, market.periods_per_year))
+    show(title, study_rows(runs, market.periods_per_year))
 
 
 if __name__ == "__main__":

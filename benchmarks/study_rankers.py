@@ -9,12 +9,12 @@ import re
 import time
 from pathlib import Path
 
+import harness
 import numpy as np
 import pandas as pd
-from harness import data_file, show
+from harness import show, stored_run
 
 import riskwalk as rw
-from riskwalk.engine import store
 from riskwalk.reports.stats.accuracy import diebold_mariano
 from riskwalk.reports.stats.performance import sharpe
 from riskwalk.reports.stats.sharpe_intervals import sharpe_errors
@@ -39,25 +39,14 @@ METRICS = {
 }
 
 
-def load(name: str) -> rw.Market:
-    news = data_file(f"{name}/news.parquet") if name == "stocknet" else None
-    prices, relations, groups = (
-        data_file(f"{name}/{f}") for f in ("prices.parquet", "relations.parquet", "groups.csv")
-    )
-    return rw.load_market(prices, news, relations, groups)
-
-
-def stored_run(market: rw.Market, name: str, model: str, seed: int, options: argparse.Namespace) -> rw.Run:
+def one_run(market: rw.Market, name: str, model: str, seed: int, options: argparse.Namespace) -> rw.Run:
     """One model's backtest, from the folder if it is there. `riskwalk report` renders any of them."""
     reduced = name == "nasdaq" and model not in NAIVE and not options.full
     spec, window = (f"{model}:{NASDAQ_TRAINING}", NASDAQ_WINDOW) if reduced else (model, WINDOW)
     folder = options.out / name / re.sub(r"\W", "-", f"{spec} window{window} lag{options.execution_lag} seed{seed}")
-    if not (folder / store.MANIFEST).exists():
-        began, (start, end) = time.process_time(), PERIODS[name]
-        settings = {"horizon": 1, "window": window, "execution_lag": options.execution_lag, "var_methods": "normal"}
-        run = rw.backtest(market, spec, [TOP, EQUAL], start=start, end=end, seed=seed, workers=1, **settings)
-        store.write_run(folder, run.comparison.tables, run.manifest | {"cpu_seconds": time.process_time() - began})
-    return rw.open_run(folder)
+    settings = {"horizon": 1, "window": window, "execution_lag": options.execution_lag, "var_methods": "normal"}
+    start, end = PERIODS[name]
+    return stored_run(folder, market, spec, strategies=[TOP, EQUAL], start=start, end=end, seed=seed, **settings)
 
 
 def metrics_row(model: str, runs: list[rw.Run]) -> dict[str, object]:
@@ -98,11 +87,11 @@ def _with_range(values: list[float]) -> str:
 
 
 def study(name: str, options: argparse.Namespace) -> None:
-    market, runs = load(name), {}
+    market, runs = harness.market(name, everything=True), {}
     for model in MODELS[name]:
         if model in NAIVE or model in (options.models or MODELS[name]):
             seeds = range(1 if model == "momentum" else options.seeds)
-            runs[model] = [stored_run(market, name, model, seed, options) for seed in seeds]
+            runs[model] = [one_run(market, name, model, seed, options) for seed in seeds]
     show(f"{name}: ranking", [metrics_row(model, seeds) for model, seeds in runs.items()])
     show(f"{name}: daily top 5, with p-values before / after costs", book_rows(runs))
     every = [run for seeds in runs.values() for run in seeds]
@@ -113,7 +102,7 @@ def study(name: str, options: argparse.Namespace) -> None:
 
 def profile(models: list[str]) -> None:
     """The first origin of a default walk on stocknet, which trains on all 835 days before it, and the next ten."""
-    market, rows = load("stocknet"), []
+    market, rows = harness.market("stocknet", everything=True), []
     for model in models:
         next(rw.walk(market, f"{model}:epochs=1", window=60, start="2015-12-31"))
         began, forecasts = time.process_time(), rw.walk(market, model, start="2015-12-31", end="2016-01-15")

@@ -105,7 +105,9 @@ def _correct(
         targets[:, 0], targets[:, 1] = pull[free], 1
         wanted, unit = np.ascontiguousarray(risk.take(free).solve(targets).T)
         price = _spend(weights, free, wanted, unit, float(total))
-        if not _pin(sides, weights, lower, upper) and not _release(sides, reward - risk.times(weights), price, slack, lower, upper):
+        if not _pin(sides, weights, lower, upper) and not _release(
+            sides, reward - risk.times(weights), price, slack, lower, upper
+        ):
             return weights, sides
     return None
 
