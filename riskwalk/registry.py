@@ -60,13 +60,12 @@ class Registry(Generic[_Model]):
 
     def resolve_all(self, models: object) -> dict[str, _Model]:
         """Build one model, a list of them, or a dict of them under names of the user's choice."""
+        named: dict[str, _Model] = {}
         if isinstance(models, Mapping):
-            named = {}
             for name, model in models.items():
                 points = [self.resolve(point) for point in (_grid(model) if isinstance(model, str) else [model])]
                 named |= {f"{name} ({point})" if len(points) > 1 else str(name): built for point, built in points}
         else:
-            named = {}
             listed = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
             for model in (point for each in listed for point in (_grid(each) if isinstance(each, str) else [each])):
                 name, built = self.resolve(model)
