@@ -39,7 +39,8 @@ def known_by(run, cut, dates):
         run.risk[run.risk["origin"] <= cut].drop(columns=["pnl", "breach"]),
         run.risk[run.risk["origin"] <= last_finished],
         run.scores[run.scores["origin"] <= last_finished],
-        *(table[table["origin"] <= cut] for table in run.details.values()),
+        # news_moves is the whole run's top ten, from which a later move may push out an earlier one.
+        *(table[table["origin"] <= cut] for name, table in run.details.items() if name != "news_moves"),
     ]
     return [part.reset_index(drop=True) for part in parts]
 

@@ -188,7 +188,7 @@ class Reckless(rw.PassiveStrategy):
 MONTHLY = factor_returns(90, 3).set_axis(pd.date_range("2000-01-31", periods=90, freq="ME"))
 ODD_RUNS = {
     "one asset": (ragged_prices()[["A03"]], {"window": 350}, "Only ewma"),
-    "one origin": (ragged_prices(), {"window": 400}, "No forecast could be scored"),
+    "one origin": (ragged_prices(), {"start": ragged_prices().index[-1]}, "No forecast could be scored"),
     "three origins": (ragged_prices(), {"window": 398, "horizon": 1}, "too short a record"),
     "a year": (ragged_prices(), {"window": 150}, "passes at 95%, but its record is too short at 99%"),
     "few origins": (
