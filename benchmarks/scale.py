@@ -17,7 +17,7 @@ from harness import clean_returns, data_file, show
 
 RISKWALK = [sys.executable, "-m", "riskwalk"]
 GROWTH = """
-import resource, sys, time, numpy as np, pandas as pd, riskwalk as rw
+import sys, time, numpy as np, pandas as pd, riskwalk as rw
 def market(days, size):
     rng = np.random.default_rng(0)
     returns = rng.normal(0, 0.004, (days, 8)) @ rng.normal(0.3, 1, (8, size)) + rng.normal(0, 0.012, (days, size))
@@ -25,7 +25,7 @@ def market(days, size):
 def run(data):
     rw.backtest(data, "blend:form=factor", ["mean-variance", "top-k:k=50"], window=500, workers=1, progress=False)
 def peak():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 run(market(530, 120))
 before, data, began = peak(), market(500 + int(sys.argv[1]), int(sys.argv[2])), time.monotonic()
 run(data)
@@ -69,12 +69,26 @@ def growth(folder: str) -> dict[str, object]:
 
 def two_workers(folder: str) -> dict[str, object]:
     (1 + clean_returns("sp500", 300)).cumprod().to_parquet(Path(folder, "clean.parquet"))
-    command = [*RISKWALK, "run", "clean.parquet", "-f", "ewma:halflife=60|61|62|63", "-s", "mean-variance", "--workers"]
-    one, two = (measured([*command, workers], folder)[0] for workers in (1, 2))
-    return {
-        "Job": "Four equal forecasters, 300 stocks",
-        "Result": f"{one:.0f} s on one worker, {two:.0f} s on two: {one / two:.2f}x",
+    models = "ewma:halflife=60|61|62|63"
+    call = f"rw.backtest('clean.parquet', '{models}', 'mean-variance', workers=int(sys.argv[1]))"
+    ways = {
+        "Python": [sys.executable, "-c", f"import sys, riskwalk as rw; {call}"],
+        "command, with its report": [
+            *RISKWALK,
+            "run",
+            "clean.parquet",
+            "-f",
+            models,
+            "-s",
+            "mean-variance",
+            "--workers",
+        ],
     }
+    found = []
+    for way, command in ways.items():
+        one, two = (measured([*command, workers], folder)[0] for workers in (1, 2))
+        found.append(f"{way}: {one:.0f} s on one worker, {two:.0f} s on two, {one / two:.2f}x")
+    return {"Job": "Four equal forecasters, 300 stocks", "Result": "; ".join(found)}
 
 
 def commands(folder: str) -> dict[str, object]:

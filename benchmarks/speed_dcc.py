@@ -114,7 +114,7 @@ def compare(returns: pd.DataFrame, likelihood: str, refits: int) -> tuple[dict[s
     peer = run_peer("dcc_pymgarch.py", returns=values, window=WINDOW, refit_every=REFIT_EVERY, method=likelihood)
     theirs = Fits(*(peer[name] for name in Fits._fields))
     default = our_fits(market, DCC(likelihood=likelihood))
-    matched = our_fits(market, DCC(likelihood=likelihood, startup="backcast", target="sample"))
+    matched = our_fits(market, DCC(likelihood=likelihood, startup="backcast", target="sample", select=False))
     job = {"Likelihood": likelihood, "Stocks": values.shape[1]}
     return job | {
         "Refits": refits,

@@ -47,11 +47,7 @@ def manifest_of(tasks: list[Task], market: Market, trading: dict[str, Any]) -> d
         "inputs": sorted(market.inputs),
         "hashes": market.hashes,
     }
-    versions = {"python": platform.python_version(), "riskwalk source": _own_code()}
-    for package in _PACKAGES:
-        with suppress(PackageNotFoundError):
-            versions[package] = version(package)
-    return {"config": config, "seed": settings.seed, "models": models, "data": data, "versions": versions}
+    return {"config": config, "seed": settings.seed, "models": models, "data": data, "versions": dict(_versions())}
 
 
 def _describe(wrapped: object) -> dict[str, Any]:
@@ -94,3 +90,12 @@ def _own_code() -> str:
     """A hash of riskwalk's source, which tells two checkouts of one version apart."""
     folders = (Path(import_module(f"riskwalk.{name}").__path__[0]) for name in ("engine", "forecasters", "strategies"))
     return fingerprint([folder_digest(folder, "*.py") for folder in folders])[:12]
+
+
+@cache
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version(), "riskwalk source": _own_code()}
+    for package in _PACKAGES:
+        with suppress(PackageNotFoundError):
+            versions[package] = version(package)
+    return versions

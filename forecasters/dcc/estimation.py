@@ -16,6 +16,7 @@ from .targets import Target, correlation_target
 
 # (a, memory), where b = memory (1 - a). The joint likelihood of many assets peaks at a far smaller a.
 _STARTS = ((0.005, 0.99), (0.03, 0.6))
+_LONG_MEMORY, _FEW = 0.9, 30
 _MOST_CORRECTIONS = 8
 
 
@@ -47,7 +48,13 @@ class Estimator:
         shrink = min(1.0, (10 / size) ** 0.5) if self.joint else 1.0
         cold = np.array([(a * shrink, memory, FIRST_TAIL * self.student) for a, memory in _STARTS])
         surface = uncorrected = self._surface(panel, 0.0, 0.0)
-        x, value, converged = self._climb(surface, cold if warm is None else np.vstack([cold, warm]), warm is not None)
+        if warm is None:
+            x, value, converged = self._climb(surface, cold, False)
+        elif self.joint and size > _FEW:
+            # Each evaluation is dear, so the last peak stands in for the cold start on its own side of the ridge.
+            x, value, converged = self._climb(surface, np.array([warm, cold[int(warm[1] > _LONG_MEMORY)]]), False)
+        else:
+            x, value, converged = self._climb(surface, np.vstack([cold, warm]), True)
         for _ in range(_MOST_CORRECTIONS if self.corrected else 0):
             last, surface = x, self._surface(panel, x[0], x[1] * (1 - x[0]))
             x, value, converged = self._climb(surface, last[None], True)
