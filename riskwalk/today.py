@@ -52,7 +52,7 @@ def risk(
     encoding: str | None = None,
     window: int = 1000,
     refit_every: int = 21,
-    origins: int = 500,
+    origins: int = 750,
     seed: int = 0,
 ) -> BookRisk:
     """The risk of `holdings` at the close of `date`, by default the last in the data.

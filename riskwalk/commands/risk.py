@@ -9,7 +9,7 @@ from ..engine.errors import InputError
 from . import flags
 
 _Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of the tables.")]
-_ROWS = 15
+_ROWS = 20
 
 
 @flags.with_data
@@ -29,7 +29,7 @@ def risk(
     horizon: flags.Horizon = None,
     window: flags.Window = None,
     refit_every: flags.RefitEvery = None,
-    origins: Annotated[int | None, flags.flag("Timing", "Past days to calibrate and test on. Default: 500.")] = None,
+    origins: Annotated[int | None, flags.flag("Timing", "Past days to calibrate and test on. Default: 750.")] = None,
     seed: flags.Seed = None,
     out: Annotated[Path | None, typer.Option("--out", "-o", help="Also write a .html, .pdf or .xlsx report.")] = None,
     as_json: _Json = False,
