@@ -74,7 +74,7 @@ def parts(size: int, folder: str, everything: bool) -> dict[str, str]:
     for name in registry.strategies.built_in:
         if not skipped(name) and name != "fixed":
             strategy = registry.strategies.resolve(name)[1]
-            rw.backtest(market, "blend", timed := Timed(strategy), rebalance_every=1, var_methods="normal", **span(8))
+            rw.backtest(market, "blend", timed := Timed(strategy), rebalance_every=1, var_methods="normal", **span(5))
             found[f"`{name}`, ms a decision"] = f"{1e3 * np.mean(timed.spent[1:]):.2f}"
     origins = 250
     run = partial(rw.backtest, market, "blend", ["mean-variance", "top-k:k=10"], progress=False, **span(origins))

@@ -10,17 +10,20 @@ from ..engine.forecast import FullForecast
 from ..engine.options import options
 from .optimiser import Rule
 
+_MOST_ORDERED = 500
+
 
 @options
 class HRP(Rule):
     """Orders the assets by a tree on sqrt((1 - correlation) / 2), then halves the list again and again.
 
     Two halves share their weight in inverse proportion to the variances of their inverse-variance books.
-    `optimal_order` turns the branches so that neighbours are most alike, which is slow for thousands of assets.
+    `optimal_order` turns the branches so that neighbours are most alike. That is very slow for thousands of
+    assets, so by default it is done for up to 500.
     """
 
     linkage: Literal["ward", "single", "complete", "average"] = "ward"
-    optimal_order: bool = True
+    optimal_order: bool | None = None
 
     def _sizes(self, risk: Covariance, forecast: FullForecast, free: Ints) -> Floats:
         from scipy.cluster import hierarchy
@@ -29,9 +32,8 @@ class HRP(Rule):
         if len(risk) == 1:
             return np.ones(1)
         correlations = squareform(risk.scaled(risk.variances**-0.5).dense(), checks=False)
-        tree = hierarchy.linkage(
-            np.sqrt((1 - correlations).clip(0) / 2), self.linkage, optimal_ordering=self.optimal_order
-        )
+        ordered = len(risk) <= _MOST_ORDERED if self.optimal_order is None else self.optimal_order
+        tree = hierarchy.linkage(np.sqrt((1 - correlations).clip(0) / 2), self.linkage, optimal_ordering=ordered)
         order, sizes = hierarchy.leaves_list(tree), np.empty(len(risk))
         sizes[order] = _bisected(risk.take(order))
         return sizes
