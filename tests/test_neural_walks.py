@@ -310,3 +310,14 @@ def test_a_saved_model_is_refused_where_it_does_not_belong(tmp_path):
         (tmp_path / "model.json").write_text(json.dumps(description | change))
         with pytest.raises(InputError, match=message):
             GLAM.load(tmp_path)
+
+
+def test_a_sweep_of_seeds_is_the_same_as_a_run_for_each():
+    prices, model = prices_of(factor_returns(90)), "lstm:epochs=1,lookback=4,width=4"
+    swept = rw.backtest(prices, f"{model},seed=1|2", "top-k:k=2", window=80, horizon=1)
+    first, second = (scores["rank_ic"].tolist() for _, scores in swept.scores.groupby("forecaster"))
+    assert (
+        first
+        != second
+        == rw.backtest(prices, model, "top-k:k=2", window=80, horizon=1, seed=2).scores["rank_ic"].tolist()
+    )

@@ -211,7 +211,7 @@ class NeuralForecaster(NeuralSettings):
         return self.lookback + 2 * self.label_days(self._setup.horizon) + _LEAST_SAMPLES
 
     def _seed(self, history: History, member: int) -> int:
-        entropy = (self._setup.seed, member, history.origin.toordinal())
+        entropy = (self._setup.seed if self.seed is None else self.seed, member, history.origin.toordinal())
         return int(np.random.SeedSequence(entropy).generate_state(1)[0])
 
     def _taking_in(self, history: History, trained: Trained) -> Trained:

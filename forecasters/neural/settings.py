@@ -26,7 +26,7 @@ Arrays = Mapping[str, np.ndarray]
 #: The options that say how a model trains and runs. The others define it, and a saved model fixes those.
 RUN_OPTIONS = frozenset(
     {"epochs", "patience", "learning_rate", "weight_decay", "batch_days", "validation", "retrain_every"}
-    | {"warm_epochs", "device", "precision", "threads", "save_to", "load_from"}
+    | {"warm_epochs", "seed", "device", "precision", "threads", "save_to", "load_from"}
 )
 
 
@@ -57,6 +57,7 @@ class NeuralSettings(Forecaster):
     validation: Annotated[float, Field(ge=0, le=0.5)] = 0.2
     retrain_every: Count | None = 126
     warm_epochs: Natural = 10
+    seed: Natural | None = None
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:(0|[1-9]\d?))?)$")] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     threads: Count = 1
