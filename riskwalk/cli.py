@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -51,6 +52,7 @@ def main() -> None:
     """The `riskwalk` command. A user's mistake ends in one message and exit code 2."""
     # As with `python -m`, module:Class finds a module in the working directory, after those installed.
     sys.path.append(str(Path.cwd()))
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app()
     except InputError as error:

@@ -54,7 +54,7 @@ PLAIN = Layout(
         "delisting": "delisting_return dlret",
     },
 )
-CRSP, COMPUSTAT, BLOOMBERG = VENDORS = (
+CRSP, *_ = VENDORS = (
     Layout(
         "CRSP",
         {
