@@ -15,7 +15,7 @@ from .engine.arrays import Floats
 from .engine.costs import Terms
 from .engine.errors import InputError
 from .engine.loading.load import load_market
-from .engine.loading.series import as_number, is_in_percent, per_asset, per_date
+from .engine.loading.series import as_number, per_asset, per_date
 from .engine.market import Market
 from .engine.settings import Settings
 from .engine.universe import Universe
@@ -31,15 +31,15 @@ def terms_of(
     """The terms, and how the three inputs that may be tables stand in the manifest."""
     origins, year = settings.origins(market), market.periods_per_year
     given = {"spread_bps": spread_bps, "borrow_bps": borrow_bps}
-    arrays = {name: per_asset(value, name, market.assets) for name, value in given.items()}
+    arrays = {name: per_asset(value, name, market.assets, whole=1 / _BASIS_POINT) for name, value in given.items()}
     for name, values in arrays.items():
         if not ((values >= 0) & (values <= _MOST_BPS)).all():
             raise InputError(f"{name} must be from 0 to {_MOST_BPS:,} basis points.")
-    annual = per_date(risk_free, "risk_free", market.dates, origins.start)
+    annual, unmarked = per_date(risk_free, "risk_free", market.dates, origins.start)
     if not ((annual > -0.2) & (annual < 1)).all():
         raise InputError("risk_free is an annual rate as a fraction, from -0.2 to 1. Write 2% as 0.02.")
     # Published rate series are in percent, and near zero they look like fractions.
-    if as_number(risk_free) is None and annual.max() > _HIGHEST_UNMARKED and not is_in_percent(risk_free):
+    if unmarked and annual.max() > _HIGHEST_UNMARKED:
         raise InputError(
             f"risk_free reaches {annual.max():.0%} a year. If the table is in percent, end its header in '(%)'. "
             "If the rate really is that high, write it in percent under such a header."

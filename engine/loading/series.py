@@ -24,17 +24,18 @@ def as_number(given: object) -> float | None:
     return None
 
 
-def per_asset(given: object, what: str, assets: Labels, absent: float | None = None) -> Floats:
+def per_asset(given: object, what: str, assets: Labels, absent: float | None = None, whole: float = 1) -> Floats:
     """One number for each of `assets`, from one number for all, a dict, a Series, or a table of name and number.
 
-    An asset that is left out gets `absent`. Without that it is an error.
+    An asset that is left out gets `absent`. Without that it is an error. Numbers that are marked as percent
+    are converted to the unit in which 100% is `whole`.
     """
     if (number := as_number(given)) is not None:
-        return np.full(len(assets), number * (1e4 if what.endswith("_bps") and "%" in str(given) else 1))
+        return np.full(len(assets), number * (whole if "%" in str(given) else 1))
     table, names, column = _two_columns(given, what, ASSET_HEADERS)
     at, (numbers, percent) = positions(table, names, assets, []), fractions(table, column)
-    if percent and what.endswith("_bps"):
-        numbers = numbers * 1e4
+    if percent:
+        numbers = numbers * whole
     values = np.full(len(assets) + 1, np.nan)
     values[at] = numbers
     table.refuse((at >= 0) & (values[at] != numbers), column, "is missing, or not the only number for its asset.")
@@ -44,13 +45,17 @@ def per_asset(given: object, what: str, assets: Labels, absent: float | None = N
     return np.where(missing, absent or 0, values[:-1])
 
 
-def per_date(given: object, what: str, dates: pd.DatetimeIndex, first_needed: int) -> Floats:
-    """The latest number at or before each of `dates`, from one number for all, or a table of date and number."""
+def per_date(given: object, what: str, dates: pd.DatetimeIndex, first_needed: int) -> tuple[Floats, bool]:
+    """The latest number at or before each of `dates`, from one number for all, or a table of date and number.
+
+    The flag is True for a table that does not say that it is in percent, and so might be.
+    """
     if (number := as_number(given)) is not None:
-        return np.full(len(dates), number)
+        return np.full(len(dates), number), False
     table, days, column = _two_columns(given, what, DATE_HEADERS)
+    numbers, percent = fractions(table, column)
     try:
-        series = pd.Series(fractions(table, column)[0], cells.dates(table, days, None))
+        series = pd.Series(numbers, cells.dates(table, days, None))
     except InputError as error:
         raise InputError(re.sub(r"Set dayfirst.*", "Write the dates as YYYY-MM-DD.", str(error))) from None
     clashes = series.groupby(level=0).transform("nunique") > 1
@@ -60,13 +65,7 @@ def per_date(given: object, what: str, dates: pd.DatetimeIndex, first_needed: in
         raise InputError(f"{table.name} has no {what} by {dates[first_needed]:%Y-%m-%d}. Add one, or start later.")
     if (last := series.dropna().index.max()) < dates[first_needed] - pd.Timedelta(days=366):
         raise InputError(f"{table.name} ends on {last:%Y-%m-%d}, over a year before the run. Bring it up to date.")
-    return np.where(np.isnan(values), values[first_needed], values)
-
-
-def is_in_percent(given: object) -> bool:
-    """Whether a table of date and number says that it is in percent."""
-    table, _, column = _two_columns(given, "rate", DATE_HEADERS)
-    return fractions(table, column)[1]
+    return np.where(np.isnan(values), values[first_needed], values), not percent
 
 
 def fractions(table: Table, column: str) -> tuple[Floats, bool]:
