@@ -8,12 +8,12 @@ from .arrays import Floats
 from .book import Book
 from .costs import CostModel
 from .market import Market
+from .tables import BOOK
 from .task import Task
 from .universe import Universe
 from .var.outcomes import Outcomes
 
 FORECASTER, STRATEGY = "selected", "walk-forward"
-_BOOK = ["forecaster", "strategy"]
 
 
 def selected_book(run: tables.Tables, market: Market, task: Task, lookback: int) -> tables.Tables:
@@ -23,7 +23,7 @@ def selected_book(run: tables.Tables, market: Market, task: Task, lookback: int)
     """
     settings, origins = task.settings, task.settings.origins(market)
     dates = market.dates[origins.start : origins.stop]
-    net = run["daily"].pivot(index="date", columns=_BOOK, values="net_return").reindex(dates).sort_index(axis=1)
+    net = run["daily"].pivot(index="date", columns=BOOK, values="net_return").reindex(dates).sort_index(axis=1)
     excess = net.sub(task.terms.cash_rates[origins.start - 1 : origins.stop - 1], axis=0)
     picks = []
     for row in range(lookback, len(dates) - settings.execution_lag, settings.refit_every):
@@ -32,17 +32,17 @@ def selected_book(run: tables.Tables, market: Market, task: Task, lookback: int)
         if len(ratios):
             annual = ratios.max() * market.periods_per_year**0.5
             picks.append((dates[row], dates[row + settings.execution_lag], *ratios.idxmax(), annual))
-    choices = pd.DataFrame(picks, columns=["origin", "date", *_BOOK, "past_sharpe"])
-    choices = choices.astype({"origin": dates.dtype, "date": dates.dtype} | dict.fromkeys(_BOOK, "str"))
-    followed = pd.merge_asof(pd.DataFrame({"date": dates}), choices[["date", *_BOOK]], on="date").dropna()
+    choices = pd.DataFrame(picks, columns=["origin", "date", *BOOK, "past_sharpe"])
+    choices = choices.astype({"origin": dates.dtype, "date": dates.dtype} | dict.fromkeys(BOOK, "str"))
+    followed = pd.merge_asof(pd.DataFrame({"date": dates}), choices[["date", *BOOK]], on="date").dropna()
     book = _replay(run["weights"].merge(followed), dates, market, task)
     made = tables.of_book(book, dates, market.assets) | {
-        name: run[name].merge(followed.rename(columns={"date": "origin"})).drop(columns=_BOOK)
+        name: run[name].merge(followed.rename(columns={"date": "origin"})).drop(columns=BOOK)
         for name in ("risk", "breaches")
     }
     made["risk"] = _with_own_pnl(made["risk"], book.held, market, task)
     made["event_effects"] = attribution.event_effects(book.held, origins.start, market)
-    chosen = choices.rename(columns={key: f"chosen_{key}" for key in _BOOK}).drop(columns="date")
+    chosen = choices.rename(columns={key: f"chosen_{key}" for key in BOOK}).drop(columns="date")
     labelled = {name: tables.labelled(table, forecaster=FORECASTER, strategy=STRATEGY) for name, table in made.items()}
     return labelled | {f"{tables.DETAIL}selections": tables.labelled(chosen, forecaster=FORECASTER)}
 

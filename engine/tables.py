@@ -11,6 +11,8 @@ from .journal import Failure, Journal
 from .var.tails import LEVELS
 
 Tables = dict[str, pd.DataFrame]
+#: The columns that name a book.
+BOOK = ["forecaster", "strategy"]
 #: Tables that models record for themselves are kept under this prefix.
 DETAIL = "details/"
 

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import betaincinv
 
 from ..engine.arrays import Bools
+from ..engine.tables import BOOK
 from .findings import Findings
-from .summary import BOOK
 
 _BREACH = ["origin", *BOOK, "horizon"]
 

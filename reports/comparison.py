@@ -14,12 +14,12 @@ from ..engine.arrays import Floats
 from ..engine.errors import unknown
 from ..engine.ranking import RANKING_SCORES
 from ..engine.settings import per_period
+from ..engine.tables import BOOK
 from .stats.accuracy import confidence_set, diebold_mariano, superior_ability
 from .stats.columns import distinct
 from .stats.performance import sharpe, varies
 from .stats.selection import backtest_overfitting, deflated_sharpes
 from .stats.sharpe_intervals import sharpe_errors
-from .summary import BOOK
 from .validation import VarValidation, assess
 
 TESTED_LOSSES = ("log_loss", "qlike")

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ..engine.tables import BOOK
 from .stats.performance import sharpe
 
 if TYPE_CHECKING:
     from .findings import Findings
 
-BOOK = ["forecaster", "strategy"]
 TRADING = ["commission", "spread", "impact"]
 _MULTIPLES = (0.01, 0.1, 0.3, 1, 3, 10, 30, 100)
 

@@ -6,12 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from ..engine.tables import DETAIL, Tables
+from ..engine.tables import BOOK, DETAIL, Tables
 from ..engine.var.names import DEFAULT_METHOD
 from . import comparison
 from .charts import Style, styles_of
 from .scorecard import judged
-from .summary import BOOK
 
 _UNITS = {52: "week", 12: "month", 4: "quarter", 1: "year"}
 

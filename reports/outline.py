@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pandas as pd
 
+from ..engine.tables import BOOK
 from .document import Column, Document, Section, Table, counted
 from .findings import Findings
 from .parts import assumptions, breaches, exposures, forecasts, performance, pnl, stress, var_tests, verdict
 from .parts.common import span
 from .stress import Stress
-from .summary import BOOK
 
 
 def describe(findings: Findings, own_stress: Stress = None) -> Document:

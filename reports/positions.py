@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from ..engine.desk import DECISION
+from ..engine.tables import BOOK
 from .findings import Findings
-from .summary import BOOK
 
 NO_GROUP = "(no group)"
 

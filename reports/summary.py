@@ -8,23 +8,18 @@ import pandas as pd
 
 from ..engine.arrays import Floats
 from ..engine.settings import per_period
-from ..engine.tables import Tables
+from ..engine.tables import BOOK, Tables
 from ..engine.var.names import DEFAULT_METHOD
 from ..engine.var.tails import LEVELS
-from .costs import BOOK as BOOK
 from .costs import TRADING
 from .stats.performance import annual_return, annual_volatility, max_drawdown, sharpe, varies
-
-
-def headline_risk(risk: pd.DataFrame, horizon: int) -> pd.DataFrame:
-    """The rows of the default VaR method at the run's horizon."""
-    return risk[(risk["horizon"] == horizon) & (risk["method"] == DEFAULT_METHOD)]
 
 
 def summarise(tables: Tables, manifest: Mapping[str, Any]) -> pd.DataFrame:
     """Performance net of costs, breach rates of the default VaR, and failures. The highest Sharpe ratio is first."""
     config, year = manifest["config"], manifest["data"]["periods_per_year"]
-    finished = headline_risk(tables["risk"], config["horizon"]).dropna(subset="pnl")
+    risk = tables["risk"]
+    finished = risk[(risk["horizon"] == config["horizon"]) & (risk["method"] == DEFAULT_METHOD)].dropna(subset="pnl")
     breaches = finished["breach"].astype(float).groupby([finished[key] for key in (*BOOK, "level")])
     rates, counts = breaches.mean().to_dict(), breaches.size().to_dict()
     failures, rows = tables["failures"], []

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ...engine.tables import BOOK
 from ..document import Block, Bullets, Column, Fold, Table, counted, listed
 from ..findings import Findings
-from ..summary import BOOK
 from .common import book_columns, columns, joined, span
 
 _LIMITS = (

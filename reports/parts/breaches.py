@@ -2,11 +2,11 @@
 
 import pandas as pd
 
+from ...engine.tables import BOOK
 from ..breach_log import breach_log, episodes, positions_behind
 from ..document import Block, Column, Fold, Table
 from ..findings import Findings
 from ..scorecard import significant
-from ..summary import BOOK
 from .common import book_columns, columns, span
 
 _SIZES = (("VaR", "var", ".2%"), ("ES", "es", ".2%"), ("Loss", "loss", ".2%"), ("Excess", "excess", ".2%"))

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
+from ...engine.tables import BOOK
 from .. import positions
 from ..charts import Axis, Chart
 from ..document import Block, Column, Fold, Gallery, Table
 from ..findings import Findings
-from ..summary import BOOK
 from .common import DATE, book_columns, books_of, columns, lines
 
 _LARGEST = 5
