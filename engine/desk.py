@@ -50,7 +50,9 @@ class Desk:
         #: The last target, over all the market's assets.
         self.target: Floats = self.book.weights
         self._strategy, self._clock, self._market = strategy, clock, market
-        self._decides, self._lag = decision_days(market, settings).tolist(), settings.execution_lag
+        #: Whether each origin is a decision.
+        self.decides: list[bool] = decision_days(market, settings).tolist()
+        self._lag = settings.execution_lag
         every = settings.rebalance_every or settings.horizon
         self._holding_days = every if isinstance(every, int) else max(1, market.periods_per_year / PERIODS[every][1])
         self._orders: dict[int, tuple[Floats, Bools | None]] = {}
@@ -66,7 +68,7 @@ class Desk:
         book.drift(returns, clock.universe.gone[day])
         if not book.ruined:
             self._fill(day)
-            if self._decides[day - clock.origins.start]:
+            if self.decides[day - clock.origins.start]:
                 clock.journal.strategy = self.name
                 try:
                     self._decide(day, forecast, benchmark)

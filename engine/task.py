@@ -14,7 +14,7 @@ from .clock import Clock, one_thread
 from .contracts import Forecaster, PassiveStrategy, Scope, Simulator, Strategy
 from .costs import CostModel, Terms
 from .desk import Desk
-from .errors import InputError, ModelError
+from .errors import PLUG_IN_FAULTS, InputError, ModelError
 from .forecast import Forecast, FullForecast
 from .history import History
 from .market import Market
@@ -155,7 +155,7 @@ class _Walk:
         if self._leader is not None:
             self._leader.trade(day, returns, forecast, None)
             benchmark = self._leader.target
-        elif benchmark is True:
+        elif benchmark is True and self._desks[0].decides[row]:
             benchmark = np.zeros(len(returns))
             benchmark[self.clock.listed] = 1
             benchmark[self.clock.universe.excluded[day]] = 0
@@ -197,7 +197,7 @@ class _Walk:
             paths = paths.take(forecast.columns, 2)
             if not np.isfinite(paths).all():
                 raise ModelError("simulate() returned NaN or infinite returns.")
-        except Exception as error:
+        except PLUG_IN_FAULTS as error:
             self.clock.journal.failure("simulate", error)
             return
         for horizon, exposure in self._exposures.items():
