@@ -70,6 +70,9 @@ def _prepare(model: Any, parameters: dict[str, Any], seed: int) -> Any:
     for key in parameters.keys() - known.keys():
         raise unknown(f"parameter of {type(model).__name__}", key, known)
     seeds = {key: seed for key, value in known.items() if key.endswith("random_state") and value is None}
+    if "store_precision" in known and type(model).__module__.startswith(_LIBRARIES):
+        # Nothing reads the precision, and its eigendecomposition would be most of a large fit.
+        model.set_params(store_precision=False)
     return model.set_params(**seeds | parameters)
 
 
