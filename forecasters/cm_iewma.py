@@ -5,21 +5,25 @@ from collections import deque
 from typing import Annotated, ClassVar
 
 import numpy as np
+from numba import njit
 from pydantic import BeforeValidator, Field
 from scipy.linalg import lapack
 
-from ..engine.arrays import Floats
+from ..engine.arrays import Bools, Floats
 from ..engine.contracts import Forecaster
 from ..engine.errors import ModelError
 from ..engine.forecast import Forecast
 from ..engine.history import History, Setup
 from ..engine.journal import Journal
 from ..engine.options import Count, NonNegative, Positive, Share, options
-from .moments import DecayingMean, crowded_share, decay_weights, effective_days, towards_mean_correlation
+from .moments import DecayingMean, crowded_share, decay_and_add, decay_weights, effective_days, towards_mean_correlation
 from .simplex import minimise
 
 _WARM_UP = 20
 _REPAIR = 0.05
+# An expert is singular if the other assets leave less than this share of one's variance unexplained.
+_LEAST_RESIDUAL = 1e-8
+_NO_WEIGHT = 1e-14
 
 
 def _pairs(value: object) -> object:
@@ -60,8 +64,9 @@ class _Volatilities:
 class _Combination:
     """The experts, their recent record and their weights, at the close of the last day taken in.
 
-    An expert is held as its whitener W, lower triangular with W'W the inverse of its covariance. That is the
-    paper's Cholesky factor of the precision when the assets are taken last to first, as they are here.
+    An expert is held as its root, lower triangular with root root' its covariance. The inverse of that, its whitener,
+    is the paper's Cholesky factor of the precision when the assets are taken last to first, as they are here. Only a
+    forecast needs whole whiteners, and only those of experts with some weight. Upper triangles are never read.
     """
 
     def __init__(self, model: "CMIEWMA", returns: Floats, journal: Journal) -> None:
@@ -76,8 +81,8 @@ class _Combination:
         self._days = max(1, len(returns) - model.lookback)
         scores = np.stack([self._volatilities.standardise(row[::-1]) for row in returns[: self._days]], axis=1)
         scores *= np.sqrt([decay_weights(self._days, halflife) for halflife in self._halflives])[:, :, None]
-        self._products = np.array([rows.T @ rows for rows in scores])
-        self._whiten()
+        self._products = [rows.T @ rows for rows in scores]
+        self._factorise()
         for row in returns[self._days :]:
             self.add(row)
 
@@ -86,62 +91,78 @@ class _Combination:
         row = row[::-1]
         self._score(row)
         scores = self._volatilities.standardise(row)
-        self._products *= 0.5 ** (1 / self._halflives[:, None, None])
-        self._products += scores[:, :, None] * scores[:, None, :]
+        for products, halflife, score in zip(self._products, self._halflives, scores, strict=True):
+            decay_and_add(products, 0.5 ** (1 / halflife), score)
         self._days += 1
-        self._whiten()
+        self._factorise()
         self.weights = best_weights(np.hstack(self._diagonals), np.sum(self._errors, axis=0), self.weights)
 
     def covariance(self) -> Floats:
         """The covariance whose whitener is the weighted sum of the experts'. NaN for an asset that has not moved."""
-        root = lapack.dtrtri(self._mixed(), lower=True)[0]
-        root[~self._live] = np.nan
-        return (root @ root.T)[::-1, ::-1]
+        mixed = np.zeros(self._roots[0].shape, order="F")
+        for weight, root in self._weighted():
+            mixed += lapack.dtrtri(root / weight, lower=True, overwrite_c=True)[0]
+        covariance = _mirrored(lapack.dpotri(mixed[::-1, ::-1])[0].T)
+        still = np.flatnonzero(~self._live[::-1])
+        covariance[still, still] = np.nan
+        return covariance
 
-    def _mixed(self) -> Floats:
-        return (self.weights @ self._whiteners.reshape(len(self.weights), -1)).reshape(self._whiteners.shape[1:])
+    def _weighted(self) -> list[tuple[float, Floats]]:
+        return [(weight, root) for weight, root in zip(self.weights, self._roots, strict=True) if weight > _NO_WEIGHT]
 
     def _score(self, row: Floats) -> None:
         """A gap adds no term. Where other assets' terms need it, its expected value stands in."""
         seen = ~np.isnan(row) & self._live
         row = np.where(seen, row, 0)
         if not seen.all():
-            gaps = self._mixed()[~seen]
+            gaps = self._mixed_rows(~seen)
             row[~seen] = -lapack.dtrtrs(gaps[:, ~seen], gaps @ row, lower=True)[0]
-        errors = (self._whiteners @ row)[:, seen]
+        errors = np.array([lapack.dtrtrs(root, row, lower=True)[0] for root in self._roots])[:, seen]
         self._errors.append(errors @ errors.T)
-        self._diagonals.append(self._whiteners.diagonal(axis1=1, axis2=2)[:, seen])
+        self._diagonals.append(1 / np.array([root.diagonal() for root in self._roots])[:, seen])
 
-    def _whiten(self) -> None:
+    def _mixed_rows(self, wanted: Bools) -> Floats:
+        """Some rows of the weighted sum of the whiteners."""
+        units = np.arange(len(wanted))[:, None] == np.flatnonzero(wanted)
+        rows = [weight * lapack.dtrtrs(root, units, lower=True, trans=1)[0].T for weight, root in self._weighted()]
+        return np.sum(rows, axis=0)
+
+    def _factorise(self) -> None:
         variances = self._volatilities.variances
         self._live = (variances > 0).all(axis=0)
-        volatilities = np.sqrt(np.where(self._live, variances, 1))
-        squares = self._products.diagonal(axis1=1, axis2=2)
-        scales = 1 / np.sqrt(np.where(squares > 0, squares, np.inf))
-        correlations = self._products * (scales[:, :, None] * scales[:, None, :])
-        for expert, correlation in enumerate(correlations):
-            correlation[:] = lapack.dtrtri(self._root(correlation, expert), lower=True, overwrite_c=True)[0]
-        self._whiteners = correlations / volatilities[:, None, :]
+        self._roots = [self._root(expert, own) for expert, own in enumerate(np.where(self._live, variances, 1))]
 
-    def _root(self, correlation: Floats, expert: int) -> Floats:
-        """The Cholesky factor of one expert's correlations, after shrinkage and inflation."""
-        share, size = self._model.shrinkage, len(correlation)
-        if share is None:
-            days = effective_days(max(1, self._days - _WARM_UP), self._halflives[expert])
-            share = crowded_share(size, days, enough=2)
-        correlation.flat[:: size + 1] = 1
-        correlation = towards_mean_correlation(correlation, share)
-        if expert == self._fastest:
-            correlation.flat[:: size + 1] += self._model.inflation
-        root, info = lapack.dpotrf(correlation.T, lower=True)
-        if info or root.diagonal().min() < 1e-4:
+    def _root(self, expert: int, variances: Floats) -> Floats:
+        root, info = lapack.dpotrf(self._expert(expert, variances).T, lower=True, clean=False, overwrite_a=True)
+        if info or (root.diagonal() ** 2 / variances).min() < _LEAST_RESIDUAL:
             failures = self._journal.failures
             if not failures or failures[-1].date != self._journal.date or failures[-1].kind != "repair":
                 self._journal.failure("repair", "An expert's correlations were singular, and were shrunk by 5%.")
-            root, info = lapack.dpotrf((1 - _REPAIR) * correlation + _REPAIR * np.eye(size), lower=True)
+            repaired = (1 - _REPAIR) * self._expert(expert, variances) + _REPAIR * np.diag(variances)
+            root, info = lapack.dpotrf(repaired, lower=True)
         if info:
             raise ModelError("An expert's correlations are not positive definite.")
         return root
+
+    def _expert(self, expert: int, variances: Floats) -> Floats:
+        """One expert's covariance, after shrinkage and inflation."""
+        share, size = self._model.shrinkage, len(variances)
+        if share is None:
+            days = effective_days(max(1, self._days - _WARM_UP), self._halflives[expert])
+            share = crowded_share(size, days, enough=2)
+        covariance = towards_mean_correlation(self._products[expert], share, variances)
+        if expert == self._fastest:
+            covariance.flat[:: size + 1] *= 1 + self._model.inflation
+        return covariance
+
+
+@njit(cache=True)
+def _mirrored(matrix: Floats) -> Floats:
+    """`matrix` with its lower triangle copied over the upper one."""
+    for i in range(len(matrix)):
+        for j in range(i):
+            matrix[j, i] = matrix[i, j]
+    return matrix
 
 
 def best_weights(diagonals: Floats, errors: Floats, start: Floats) -> Floats:

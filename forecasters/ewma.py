@@ -36,4 +36,5 @@ class EWMA(Forecaster):
         self._mean.add(history.returns[-1])
 
     def forecast(self, history: History, horizon: int) -> Forecast:
-        return Forecast(self._mean.value, towards_mean_correlation(self._products.value, self._shrinkage))
+        covariance = towards_mean_correlation(self._products.sums, self._shrinkage, self._products.mean_squares)
+        return Forecast(self._mean.value, covariance)

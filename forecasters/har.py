@@ -147,6 +147,4 @@ class HAR(Forecaster):
         if weights is None:
             weights = _over_horizon(self._weights, self.spans, horizon)
         variances = self._measure.level * (weights[0] + weights[1:] @ self._latest)
-        products = towards_mean_correlation(self._products.value, self._shrinkage)
-        scale = standardised(np.sqrt(variances), products.diagonal())
-        return Forecast(self._mean.value, products * np.outer(scale, scale))
+        return Forecast(self._mean.value, towards_mean_correlation(self._products.sums, self._shrinkage, variances))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numba import njit
 
 from ..engine.arrays import Bools, Floats
 from ..engine.errors import ModelError
@@ -33,8 +34,25 @@ def per_weight(products: Floats, total: Floats) -> Floats:
     of days that the pair does not have in common.
     """
     with np.errstate(divide="ignore", invalid="ignore"):
-        scale = 1 / np.sqrt(total)
-        return products * np.outer(scale, scale)
+        return _rescaled(products, 1 / np.sqrt(total), np.zeros(len(total)))
+
+
+@njit(cache=True)
+def _rescaled(matrix: Floats, scale: Floats, common: Floats) -> Floats:
+    """diag(scale) matrix diag(scale) + common common', in one pass that keeps a symmetric matrix exactly so."""
+    out = np.empty(matrix.shape)
+    for i in range(len(scale)):
+        for j in range(len(scale)):
+            out[i, j] = matrix[i, j] * (scale[i] * scale[j]) + common[i] * common[j]
+    return out
+
+
+@njit(cache=True)
+def decay_and_add(products: Floats, decay: float, row: Floats) -> None:
+    """Turn `products` into decay x products + row row'."""
+    for i in range(len(row)):
+        for j in range(len(row)):
+            products[i, j] = decay * products[i, j] + row[i] * row[j]
 
 
 def decay_weights(days: int, halflife: float) -> Floats:
@@ -53,23 +71,18 @@ def crowded_share(size: int, days: float, enough: float) -> float:
     return max(0.0, (size - days / enough) / (size + days / 2))
 
 
-def towards_mean_correlation(covariance: Floats, share: float) -> Floats:
-    """Move each correlation `share` of the way to their mean, or to zero if that is negative.
+def towards_mean_correlation(products: Floats, share: float, variances: Floats) -> Floats:
+    """A new covariance with `variances`, and the correlations of `products` moved `share` of the way to their mean.
 
-    Variances stay as they are. Shrinking to zero instead would understate the risk of every long book.
+    If the mean is negative they move to zero. Always shrinking to zero would understate the risk of every long book.
     """
-    variances = covariance.diagonal()
-    usable = variances > 0
-    size = usable.sum()
-    if not share or size < 2:
-        return covariance
-    volatility = np.sqrt(variances[usable])
-    block = covariance if usable.all() else covariance[np.ix_(usable, usable)]
-    level = max(0.0, ((1 / volatility) @ block @ (1 / volatility) - size) / (size * (size - 1)))
-    root = np.sqrt(share * level * np.where(usable, variances, 0))
-    shrunk = np.outer(root, root)
-    shrunk += (1 - share) * covariance
-    np.fill_diagonal(shrunk, variances)
+    squares = products.diagonal()
+    unit, volatility = 1 / np.sqrt(np.where(squares > 0, squares, np.inf)), np.sqrt(variances)
+    size, level = np.count_nonzero(volatility > 0), 0.0
+    if share and size > 1:
+        level = max(0.0, (unit @ products @ unit - np.count_nonzero(unit)) / (size * (size - 1)))
+    shrunk = _rescaled(products, (1 - share) ** 0.5 * unit * volatility, (share * level) ** 0.5 * volatility)
+    shrunk.flat[:: len(shrunk) + 1] = variances
     return shrunk
 
 
@@ -95,26 +108,25 @@ class DecayingMean:
 
 
 class DecayingProducts:
-    """The exponentially weighted mean of r r', scaled as in `per_weight`."""
+    """`sums` is the exponentially weighted sum of r r', with zero for a gap, kept up to date one row at a time."""
 
     def __init__(self, rows: Floats, halflife: float) -> None:
         weights = decay_weights(len(rows), halflife)
         rooted = np.nan_to_num(rows) * np.sqrt(weights)[:, None]
         self._decay = 0.5 ** (1 / halflife)
-        self._products, self._weight = rooted.T @ rooted, weights @ ~np.isnan(rows)
+        self.sums: Floats = rooted.T @ rooted
+        self._weight = weights @ ~np.isnan(rows)
 
     def add(self, row: Floats) -> None:
         """Take in the next day."""
         quoted = ~np.isnan(row)
-        row = np.where(quoted, row, 0)
-        self._products *= self._decay
-        self._products += np.outer(row, row)
+        decay_and_add(self.sums, self._decay, np.where(quoted, row, 0))
         self._weight = self._decay * self._weight + quoted
 
     @property
-    def value(self) -> Floats:
-        """A new N x N matrix."""
-        return per_weight(self._products, self._weight)
+    def mean_squares(self) -> Floats:
+        """Each column's weighted mean square over its own days, NaN for one that has had no value."""
+        return self.sums.diagonal() / np.where(self._weight > 0, self._weight, np.nan)
 
 
 def running_means(rows: Floats, halflife: float) -> Floats:

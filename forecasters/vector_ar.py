@@ -146,7 +146,7 @@ class VectorAR(Forecaster):
         intercept, coefficients, noise = _estimate(scores, order, ridge, history)
         coefficients = coefficients * scale[:, None] / scale
         intercept = mean + scale * intercept - coefficients.sum(axis=0) @ mean
-        process = Process(intercept, coefficients, towards_mean_correlation(noise, share) * np.outer(scale, scale))
+        process = Process(intercept, coefficients, towards_mean_correlation(noise, share, noise.diagonal() * scale**2))
         self._averages = {horizon: _average(process, horizon) for horizon in {1, history.setup.horizon}}
         self._process, self._moving, self._mean = process, moving, mean
         if not order and most:
@@ -181,7 +181,8 @@ class VectorAR(Forecaster):
         regression, losses = _Regression(scores, most, ridge), []
         for order in range(most + 1):
             slopes, used = regression.solve(order)
-            noise = towards_mean_correlation(regression.misfit(slopes), share)
+            misfit = regression.misfit(slopes)
+            noise = towards_mean_correlation(misfit, share, misfit.diagonal())
             noise.flat[:: size + 1] += 1e-10
             losses.append(np.linalg.slogdet(noise)[1] + price * size * used / days)
             if ridge and losses[-1] > min(losses):

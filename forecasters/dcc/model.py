@@ -1,6 +1,7 @@
 """Dynamic conditional correlation on GARCH variances."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -25,12 +26,24 @@ _MOST_ASSETS_FOR_FULL = 8
 
 @dataclass(frozen=True)
 class _Fitted:
-    """The assets are in the order of their names. `columns` places them in the history, and `in_order` if all are."""
+    """The assets are in the order of their names, and `columns` places them among the history's `size`."""
 
     columns: Ints
-    in_order: bool
+    size: int
     marginals: Marginals
     correlation: Correlation
+
+    @cached_property
+    def in_order(self) -> bool:
+        return np.array_equal(self.columns, np.arange(self.size))
+
+    def placed(self, values: Floats, axis: int) -> Floats:
+        """`values` with `axis` in the order of the history's assets, and NaN for those set aside."""
+        sources = np.full(self.size, -1)
+        sources[self.columns] = np.arange(len(self.columns))
+        placed = values.take(sources, axis)
+        placed.swapaxes(0, axis)[sources < 0] = np.nan
+        return placed
 
 
 @options
@@ -78,7 +91,7 @@ class DCC(Forecaster):
         dynamics = estimator.estimate(panel, None if self._fitted is None else self._dynamics.peak)
         correlation = Correlation(panel, filler, dynamics, self.corrected, self.target)
         _record(history, marginals, dynamics)
-        self._fitted = _Fitted(columns, np.array_equal(columns, np.arange(len(usable))), marginals, correlation)
+        self._fitted = _Fitted(columns, len(usable), marginals, correlation)
 
     def update(self, history: History) -> None:
         fitted = self._state
@@ -86,20 +99,17 @@ class DCC(Forecaster):
 
     def forecast(self, history: History, horizon: int) -> Forecast:
         fitted = self._state
-        mean, covariance = (
-            fitted.marginals.mean.copy(),
-            fitted.correlation.covariance(fitted.marginals.variances(horizon)),
-        )
+        mean, covariance = fitted.marginals.mean, fitted.correlation.covariance(fitted.marginals.variances(horizon))
         if not fitted.in_order:
-            mean, covariance = self._placed(mean, history), self._placed(self._placed(covariance, history).T, history)
-        return Forecast(mean, covariance, dof=self.dof if horizon == 1 and self._dynamics.tail else None)
+            mean, covariance = fitted.placed(mean, 0), fitted.placed(fitted.placed(covariance, 0), 1)
+        return Forecast(mean.copy(), covariance, dof=self.dof if horizon == 1 and self._dynamics.tail else None)
 
     def simulate(self, history: History, horizon: int, paths: int, rng: np.random.Generator) -> Floats:
         """Daily returns, paths x horizon x assets, in which each path moves its own variances and correlations."""
         fitted = self._state
         returns = fitted.marginals.paths(fitted.correlation.shocks(horizon, paths, rng), self.dof)
         returns = np.maximum(returns, -1, out=returns).transpose(1, 0, 2)
-        return returns if fitted.in_order else self._placed(returns, history)
+        return returns if fitted.in_order else fitted.placed(returns, 2)
 
     @property
     def parameters(self) -> pd.DataFrame:
@@ -139,12 +149,6 @@ class DCC(Forecaster):
         from .arch_marginals import ArchMarginals
 
         return ArchMarginals(series, names, spec, history.setup.seed)
-
-    def _placed(self, values: Floats, history: History) -> Floats:
-        """`values` with its last axis in the order of `history.assets`, and NaN for those set aside."""
-        placed = np.full((*values.shape[:-1], len(history.assets)), np.nan)
-        placed[..., self._state.columns] = values
-        return placed
 
 
 def _record(history: History, marginals: Marginals, dynamics: Dynamics) -> None:
