@@ -4,7 +4,7 @@ A model with no values at all is left out. A figure that cannot be had, as in a 
 """
 
 import math
-from dataclasses import asdict, fields
+from dataclasses import fields
 from itertools import combinations
 
 import numpy as np
@@ -143,7 +143,7 @@ def var_table(risk: pd.DataFrame, method: str | None = None) -> pd.DataFrame:
         if np.isfinite(series[1]).any():
             groups.setdefault((key[1], int(key[3]), float(key[4])), {})[key[:3]] = series
     records = [
-        dict(zip(keys[:3], key, strict=True)) | asdict(assess(pnl, var, es, level, horizon))
+        dict(zip(keys[:3], key, strict=True)) | vars(assess(pnl, var, es, level, horizon))
         for (_, horizon, level), group in groups.items()
         for key, (pnl, var, es) in _on_common_origins(group).items()
     ]

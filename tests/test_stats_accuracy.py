@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from scipy.signal import lfilter
 
-from riskwalk.reports.stats.accuracy import choose_waves, confidence_set, diebold_mariano, superior_ability
+from riskwalk.reports.stats.accuracy import choose_waves, confidence_set, diebold_mariano, eliminate, superior_ability
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -55,6 +55,16 @@ def test_on_independent_losses_the_set_and_spa_agree_with_arch_on_the_raw_series
     spa.compute()
     assert confidence_set(losses, 1) == pytest.approx(mcs.pvalues["Pvalue"].sort_index().to_numpy(), abs=0.06)
     assert superior_ability(losses[:, 0], losses[:, 1:], 1) == pytest.approx(spa.pvalues["consistent"], abs=0.06)
+
+
+@pytest.mark.parametrize("models", [2, 7])
+def test_elimination_gives_the_p_values_of_archs_mcs(models):
+    from arch.bootstrap import MCS
+
+    losses = np.random.default_rng(models).normal(np.linspace(0.15, 0, models), 1, (201, models))
+    theirs = MCS(losses, 0.05, 1000, block_size=1, bootstrap="circular", seed=3)
+    theirs.compute()
+    assert eliminate(losses, 3) == pytest.approx(theirs.pvalues["Pvalue"].sort_index().to_numpy(), abs=1e-12)
 
 
 def test_identical_and_shifted_losses():

@@ -10,6 +10,7 @@ from ..document import Block, Column, Finding, Fold, Gallery, Table, Tone, count
 from ..findings import Findings
 from ..scorecard import DOUBTFUL, FAIL, PASS, SIGNIFICANCE, UNTESTED, verdict_column
 from ..standing import BEST, CLOSE, PARTLY, WORSE, ZONES, forecast_standing, var_standing
+from ..stats.accuracy import fewest_origins
 from .common import joined, span
 
 # The model confidence set is somewhat too eager, so p-values from here to 5% are called borderline.
@@ -56,7 +57,7 @@ def _trust(findings: Findings, var: dict[str, pd.DataFrame]) -> Finding:
         return Finding(topic, f"Only {best} was scored, so there is no ranking.", text)
     words = forecast_standing(findings)
     if words[best] != BEST:
-        needed = max(30, 16 * findings.horizon)
+        needed = fewest_origins(findings.horizon)
         text = f"{best} has the lowest forecast loss, but the test needs {needed:,} origins with losses that vary"
         text += f", and the models share {table['origins'].iloc[0]:,}."
         return Finding(topic, "This run cannot tell the forecasters apart.", text, "warn")

@@ -13,7 +13,7 @@ from scipy.fft import dct, idct
 from scipy.special import ndtri, stdtr, stdtrit
 
 from ...engine.arrays import Floats
-from .columns import distinct, rounding
+from .columns import differences, distinct, rounding
 
 _FEWEST_HORIZONS, _FEWEST_ORIGINS, _FEWEST_WAVES = 16, 30, 5
 _DRAWS, _BOOTSTRAP_ROWS = 1000, 200
@@ -53,14 +53,31 @@ def confidence_set(losses: Floats, horizon: int, seed: int = 0) -> Floats:
     leaders = order[firsts]
     p = np.ones(len(leaders))
     if len(leaders) > 1:
-        from arch.bootstrap import MCS
-
-        widened = _for_bootstrap(condensed[:, leaders], len(leaders) * (len(leaders) - 1))
-        test = MCS(widened, 0.05, _DRAWS, block_size=1, bootstrap="circular", seed=seed)
-        test.compute()
-        p = test.pvalues["Pvalue"].sort_index().to_numpy()
+        p = eliminate(_for_bootstrap(condensed[:, leaders], len(leaders) * (len(leaders) - 1)), seed)
     always_worse = means[order] - means[leaders][places] > rounding(losses)
     return np.where(always_worse, 0.0, p[places])[np.argsort(order)]
+
+
+def eliminate(losses: Floats, seed: int) -> Floats:
+    """The confidence set's p-values for independent rows, by Hansen, Lunde and Nason's range statistic.
+
+    The column that trails another by the most standard errors leaves, until one is left. Its p-value is the share of
+    resamples with a wider range among those still in, or that of an earlier leaver if higher. arch's MCS gives the
+    same, but importing it would double the time of a report.
+    """
+    rows, models = losses.shape
+    means = losses.mean(axis=0)
+    drawn = np.random.default_rng(seed).integers(rows, size=(_DRAWS, rows))
+    misses = differences(np.column_stack([column[drawn].mean(axis=1) for column in losses.T]) - means)
+    errors = np.sqrt((misses**2).mean(axis=0) + np.eye(models))
+    seen, resampled = differences(means) / errors, misses / errors
+    p, inside, highest = np.ones(models), list(range(models)), 0.0
+    while len(inside) > 1:
+        pairs = np.ix_(inside, inside)
+        trails = seen[pairs].max(axis=1)
+        highest = max(highest, (resampled[:, *pairs].max(axis=(1, 2)) > trails.max()).mean())
+        p[inside.pop(trails.argmax())] = highest
+    return p
 
 
 def superior_ability(benchmark: Floats, rivals: Floats, horizon: int, seed: int = 0) -> float:
@@ -84,6 +101,11 @@ def superior_ability(benchmark: Floats, rivals: Floats, horizon: int, seed: int 
     return float(test.pvalues["consistent"])
 
 
+def fewest_origins(horizon: int) -> int:
+    """How many origins these tests need."""
+    return max(_FEWEST_ORIGINS, _FEWEST_HORIZONS * horizon)
+
+
 def choose_waves(losses: Floats, horizon: int) -> int:
     """How many cosine waves are slow enough to be free of the losses' dependence, or 0 if too few are.
 
@@ -91,7 +113,7 @@ def choose_waves(losses: Floats, horizon: int) -> int:
     the columns are still autocorrelated: a model's edge often lasts for months, far beyond the overlap.
     """
     origins, models = losses.shape
-    if origins < max(_FEWEST_ORIGINS, _FEWEST_HORIZONS * horizon) or models < 2:
+    if origins < fewest_origins(horizon) or models < 2:
         return 0
     waves = max(4, int(min(0.4 * origins ** (2 / 3), origins / (6 * horizon))))
     spectrum = dct(losses - losses.mean(axis=1, keepdims=True), axis=0, norm="ortho")[1 : waves + 1]

@@ -1,4 +1,4 @@
-"""Repeated columns, which count as one model or one trial."""
+"""Columns side by side: their differences, and the repeated ones, which count as one model or one trial."""
 
 import numpy as np
 
@@ -8,6 +8,11 @@ from ...engine.arrays import Floats, Ints
 def rounding(values: Floats) -> float:
     """The size of a difference between these values that is only rounding error."""
     return 1e-12 * float(np.abs(values).max(initial=0))
+
+
+def differences(values: Floats) -> Floats:
+    """Entry [..., i, j] is column i less column j."""
+    return values[..., :, None] - values[..., None, :]
 
 
 def distinct(values: Floats) -> tuple[Ints, Ints]:

@@ -5,15 +5,23 @@ distribution of a total over any set of origins is then the convolution of its d
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from ...engine.arrays import Bools, Floats, Ints
+from ...engine.arrays import Floats, Ints
 
 DEGREES = (12.0, 7.0, 5.0, 4.0, 3.0)
 _STRETCHES, _MOST_DAYS = 2048, 2**22
+
+
+class _Breaches(NamedTuple):
+    """For each stretch: its number of breaches, and their summed loss beyond VaR in units of its mean."""
+
+    number: Ints
+    excess: Floats
 
 
 class Null:
@@ -26,42 +34,48 @@ class Null:
         worst = np.argsort(sums)[: len(sums) // 2 + 1]
         self._sums = sums[worst]
         self._stretch, self._day = np.divmod(worst.astype(np.int32), self._length)
+        # A run's series share their origins and levels, and so most of their patterns and rates.
+        self._breaches = lru_cache(maxsize=32)(self._find_breaches)
 
     def counts(self, days: Ints, rate: float) -> Floats:
         """The probabilities of 0, 1, ... breaches at the origins `days`, each breached with probability `rate`."""
-        size = 1 << len(days).bit_length()
-        return self._convolve(days, rate, size, size - 1, np.ones_like)
+        parts = [(self._breaches(pattern, rate).number, repeats) for pattern, repeats in self._patterns(days)]
+        return _convolved(parts, 1 << len(days).bit_length())
 
     def excess_p(self, days: Ints, rate: float, total: float) -> float:
         """The chance that the losses beyond VaR add up to `total` or more, in units of their mean ES - VaR."""
         steps = max(512, 1 << (len(days) // 8).bit_length())
         step = max(total, rate * len(days)) / steps
-        chances = self._convolve(days, rate, 8 * steps, steps, lambda excess: excess / (excess.mean() * step))
-        return float(chances[round(total / step) :].sum())
+        parts = [
+            (np.minimum(self._breaches(pattern, rate).excess / step, steps).round().astype(int), repeats)
+            for pattern, repeats in self._patterns(days)
+        ]
+        return float(_convolved(parts, 8 * steps)[round(total / step) :].sum())
 
-    def _convolve(self, days: Ints, rate: float, size: int, cap: int, weigh: Callable[[Floats], Floats]) -> Floats:
-        """The distribution on 0..size-1 of the sum of weigh(loss - VaR) over breaches, at most `cap` a stretch.
-
-        VaR is set anew for each pattern of days, so that simulation error cannot shift the expected count.
-        """
-        spectrum = np.ones(size // 2 + 1, complex)
+    def _find_breaches(self, pattern: bytes, rate: float) -> _Breaches:
+        """VaR is set anew for each pattern of days, so that simulation error cannot shift the expected count."""
+        counted = np.frombuffer(pattern, bool)
+        breaches = max(1, round(rate * self._stretches * int(counted.sum())))
         candidates = self._day[: self._length * (50 + round(1.5 * rate * self._stretches))]
-        for counted, repeats in self._patterns(days):
-            breaches = max(1, round(rate * self._stretches * int(counted.sum())))
-            worst = np.flatnonzero(counted[candidates])[: breaches + 1]
-            weights = weigh(self._sums[worst[-1]] - self._sums[worst[:-1]])
-            totals = np.bincount(self._stretch[worst[:-1]], weights, self._stretches)
-            shares = np.bincount(np.minimum(totals.round().astype(int), cap)) / self._stretches
-            spectrum *= np.fft.rfft(shares, size) ** repeats
-        return np.maximum(np.fft.irfft(spectrum, size), 0)
+        worst = np.flatnonzero(counted.take(candidates))[: breaches + 1]
+        stretch, excess = self._stretch[worst[:-1]], self._sums[worst[-1]] - self._sums[worst[:-1]]
+        number = np.bincount(stretch, minlength=self._stretches)
+        return _Breaches(number, np.bincount(stretch, excess / excess.mean(), self._stretches))
 
-    def _patterns(self, days: Ints) -> Iterator[tuple[Bools, int]]:
+    def _patterns(self, days: Ints) -> Iterable[tuple[bytes, int]]:
         """Each pattern of counted days within a stretch, and how many stretches have it."""
         stretch, day = np.divmod(days - days[0], self._length)
         counted = np.zeros((stretch[-1] + 1, self._length), bool)
         counted[stretch, day] = True
-        for pattern, repeats in Counter(row.tobytes() for row in counted if row.any()).items():
-            yield np.frombuffer(pattern, bool), repeats
+        return Counter(row.tobytes() for row in counted[counted.any(axis=1)]).items()
+
+
+def _convolved(parts: list[tuple[Ints, int]], size: int) -> Floats:
+    """The distribution on 0..size-1 of a sum that draws so many times from each sample of whole numbers."""
+    spectrum = np.ones(size // 2 + 1, complex)
+    for sample, repeats in parts:
+        spectrum *= np.fft.rfft(np.bincount(sample) / len(sample), size) ** repeats
+    return np.maximum(np.fft.irfft(spectrum, size), 0)
 
 
 def fitted_null(pnl: Floats, scale: Floats, days: Ints, horizon: int) -> Null:

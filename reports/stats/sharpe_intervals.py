@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...engine.arrays import Floats
+from .columns import differences
 
 _FEWEST_DAYS = 30
 
@@ -38,8 +39,8 @@ def sharpe_errors(excess: Floats, confidence: float = 0.95, seed: int = 0, draws
         alone = np.concatenate([_studentised(misses, _errors(each)) for misses, each in resampled])
         margin = np.sort(alone, axis=0)[rank] * _errors(covariance)
         ratio, covariance, resampled = _bootstrap(excess, round(days ** (1 / 3)), seed, draws)
-        largest = [_studentised(_gaps(misses), _pair_errors(each)).max(axis=(1, 2)) for misses, each in resampled]
-        seen = _studentised(_gaps(ratio), _pair_errors(covariance))
+        largest = [_studentised(differences(miss), _pair_errors(each)).max(axis=(1, 2)) for miss, each in resampled]
+        seen = _studentised(differences(ratio), _pair_errors(covariance))
     maxima = np.sort(np.concatenate(largest))
     pair_p = (1 + draws - np.searchsorted(maxima, seen)) / (1 + draws)
     return SharpeErrors(margin, maxima[rank] * _pair_errors(covariance), pair_p)
@@ -76,10 +77,6 @@ def _estimate(first: Floats, second: Floats, centre: Floats) -> tuple[Floats, Fl
     slope = ratio / (2 * deviation**2)
     influence = (first - shift) * (1 / deviation + 2 * shift * slope) - (second - square) * slope
     return ratio[..., 0, :], influence.swapaxes(-1, -2) @ influence / first.shape[-2] ** 2
-
-
-def _gaps(values: Floats) -> Floats:
-    return values[..., :, None] - values[..., None, :]
 
 
 def _errors(covariance: Floats) -> Floats:
