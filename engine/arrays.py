@@ -15,7 +15,7 @@ _Array = TypeVar("_Array", bound=np.ndarray)
 
 def frozen(array: _Array) -> _Array:
     """Mark `array` read-only and return it."""
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array
 
 

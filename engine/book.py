@@ -34,12 +34,13 @@ class Book:
             cash = 1 - float(weights.sum())
             self._interest = cash * overnight.cash_rate + min(cash, 0) * overnight.margin
         if self._pays_borrow:
-            self._borrow = float(overnight.borrow @ np.maximum(-weights, 0))
-        self._gross = float(weights @ returns) + self._interest
+            self._borrow = float(overnight.borrow.dot(np.maximum(-weights, 0)))
+        self._gross = float(weights.dot(returns)) + self._interest
         growth = 1 + self._gross - self._borrow
         self.ruined = growth <= 0
         self._drifted = np.zeros(len(returns)) if self.ruined else weights * (1 + returns) / growth
-        self.weights = np.where(gone, 0.0, self._drifted)
+        self.weights = self._drifted.copy()
+        self.weights[gone] = 0
         if not self.ruined:
             self.costs = self._model.on(self._day, self.nav * growth)
 
@@ -55,7 +56,7 @@ class Book:
             capped = np.clip(weights, current - capacity, current + capacity)
             self._unfilled += float(np.abs(weights - capped).sum())
             weights = capped
-        if (weights != target).any():
+        if np.count_nonzero(weights != target):
             for side in (-1, 1):
                 held, floor = (
                     np.maximum(side * weights, 0),
@@ -69,15 +70,13 @@ class Book:
     def close(self) -> None:
         """Pay for the day's trades and write the day down."""
         sizes = np.abs(self.weights - self._drifted)
-        paid = self.costs.of_trades(sizes)
+        turnover, paid = sizes.sum(), self.costs.of_trades(sizes)
         net = (1 + self._gross - self._borrow) * (1 - sum(paid)) - 1
         self.nav *= 1 + net
         if net <= -1:
             self.ruined, self.weights = True, np.zeros(len(self.weights))
         self._held[len(self._rows)] = self.weights
-        self._rows.append(
-            (self._gross, net, sizes.sum(), self.nav, *paid, self._borrow, self._interest, self._unfilled)
-        )
+        self._rows.append((self._gross, net, turnover, self.nav, *paid, self._borrow, self._interest, self._unfilled))
 
     @property
     def held(self) -> Floats:

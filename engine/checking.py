@@ -123,10 +123,9 @@ class Checker:
     def __call__(self, parts: Parts, history: History, horizon: int, gone: Bools) -> FullForecast:
         if parts.mean is None or parts.risk is None:
             raise ModelError("The forecast lacks a mean or a covariance, and so does its partner's.")
-        total = parts.mean + parts.risk.variances
-        if parts.scores is not None:
-            total += parts.scores
-        usable = np.isfinite(total) & (parts.risk.variances > 0) & ~gone[parts.columns]
+        scores = parts.mean if parts.scores is None else parts.scores
+        usable = np.isfinite(parts.mean + parts.risk.variances + scores) & (parts.risk.variances > 0.0)
+        usable[gone.take(parts.columns)] = False
         assets = history.assets
         if len(usable) < len(assets) or np.count_nonzero(usable) < len(usable):
             parts = parts.only(parts.columns[usable])

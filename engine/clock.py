@@ -58,7 +58,7 @@ class Clock:
         self.universe = Universe.of(market, settings)
         self.model = model
         self.used_partner = False
-        self.listed: Ints = np.zeros(0, int)
+        self._listed: Ints = np.zeros(0, int)
         self.history: History | None = None
         self._market, self._partner = market, copy.deepcopy(partner)
         self._dates = list(market.dates[self.origins.start : self.origins.stop])
@@ -104,14 +104,18 @@ class Clock:
         """Whether the forecast for one horizon serves for all."""
         return self.model.flat and (self._partner.flat or not self.used_partner)
 
+    def holdable(self, day: int) -> Ints:
+        """The market's columns that were listed at the last refit, and still are on `day`."""
+        return self._listed[~self.universe.excluded[day].take(self._listed)]
+
     def market_columns(self, forecast: FullForecast) -> Ints:
         """The market's column for each asset of today's `forecast`."""
         assert self._feed is not None
-        return self._feed.columns[forecast.columns]
+        return self._feed.columns.take(forecast.columns)
 
     def _refit(self, day: int) -> bool:
         members = self.universe.members(day)
-        self.listed = members.listed
+        self._listed = members.listed
         for column in sorted(members.set_aside.keys() - self._set_aside.keys()):
             self.journal.failure("set-aside", f"{self._market.assets[column]} set aside: {members.set_aside[column]}.")
         self._set_aside = members.set_aside

@@ -1,6 +1,6 @@
 """The one cost model. The book pays by it, and strategies are shown it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -38,11 +38,13 @@ class Costs:
 
     def of_trades(self, sizes: Floats) -> tuple[float, float, float]:
         """The commission, spread and impact of trades of these absolute `sizes`."""
-        impact = 0.0 if self.impact is None else float(self.impact @ sizes**1.5)
-        return self.commission * float(sizes.sum()), float(self.half_spread @ sizes), impact
+        impact = 0.0 if self.impact is None else float(self.impact.dot(sizes**1.5))
+        return self.commission * float(sizes.sum()), float(self.half_spread.dot(sizes)), impact
 
     def take(self, columns: Ints) -> "Costs":
-        """The costs of some of the assets."""
+        """The costs of the assets at the rising positions `columns`."""
+        if len(columns) == len(self.borrow):
+            return self
         half_spread, borrow = self.half_spread.take(columns), self.borrow.take(columns)
         impact, capacity = (None if part is None else part.take(columns) for part in (self.impact, self.capacity))
         return Costs(self.commission, half_spread, impact, capacity, borrow, self.cash_rate, self.margin)
@@ -72,7 +74,8 @@ class CostModel:
 
     def __init__(self, terms: Terms, market: Market) -> None:
         self.terms, self._market = terms, market
-        self._half_spread, self._borrow = frozen(terms.half_spread.copy()), frozen(terms.borrow.copy())
+        half_spread, borrow = frozen(terms.half_spread.copy()), frozen(terms.borrow.copy())
+        self._unsized = Costs(terms.commission, half_spread, None, None, borrow, 0.0, terms.margin)
         self._rates = terms.cash_rates.tolist()
 
     @cached_property
@@ -89,9 +92,12 @@ class CostModel:
 
     def on(self, day: int, nav: float) -> Costs:
         """The costs on `day` for a book whose NAV is `nav`."""
-        terms = self.terms
-        money = nav * (terms.capital or 0)
-        impact = self._impact[day] * money**0.5 if terms.impact else None
-        capacity = None if terms.participation is None else self._traded_value[day] * (terms.participation / money)
-        rate = self._rates[day]
-        return Costs(terms.commission, self._half_spread, impact, capacity, self._borrow, rate, terms.margin)
+        terms, rate = self.terms, self._rates[day]
+        if rate != self._unsized.cash_rate:
+            self._unsized = replace(self._unsized, cash_rate=rate)
+        if terms.capital is None:
+            return self._unsized
+        money, share = nav * terms.capital, terms.participation
+        impact = frozen(self._impact[day] * money**0.5) if terms.impact else None
+        capacity = None if share is None else frozen(self._traded_value[day] * (share / money))
+        return replace(self._unsized, impact=impact, capacity=capacity)

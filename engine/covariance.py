@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 
@@ -14,6 +15,10 @@ from .errors import ModelError
 # The least share of an asset's variance that the others may leave unexplained.
 _LEAST_RESIDUAL = 1e-10
 _EIGENVALUE_FLOOR = 1e-6
+# A matrix is compared with its transpose this many columns at a time, which keeps both in the cache.
+_STRIP = 16
+# LAPACK's flags go by position, since keywords cost as much as a small solve.
+_LOWER, _CLEAN = 1, 0
 
 
 class Covariance(ABC):
@@ -64,30 +69,32 @@ class DenseCovariance(Covariance):
         self._matrix = frozen(np.array(matrix, dtype=np.float64, order="C"))
         if self._matrix.ndim != 2 or len(self._matrix) != self._matrix.shape[1]:
             raise ModelError(f"A covariance must be a square matrix, not of shape {self._matrix.shape}.")
-        self.variances = self._matrix.diagonal()
+        self.variances = frozen(self._matrix.diagonal().copy())
+        self._cholesky: tuple[Floats, float] | None = None
 
-    @cached_property
-    def _cholesky(self) -> Floats | None:
-        factor, info = lapack.dpotrf(self._matrix.T, lower=True, clean=False)
-        sound = info == 0 and not np.count_nonzero(factor.diagonal() ** 2 <= _LEAST_RESIDUAL * self.variances)
-        return factor if sound else None
-
-    def _factor(self) -> Floats:
+    def _factorised(self) -> tuple[Floats, float]:
+        """The Cholesky factor and log det S, which is NaN unless the matrix is safely positive definite."""
         if self._cholesky is None:
-            raise ModelError("The covariance is not positive definite.")
+            factor, info = lapack.dpotrf(self._matrix.T, _LOWER, _CLEAN)
+            self._cholesky = factor, math.nan if info else _log_determinant(factor.T, self.variances)
         return self._cholesky
+
+    def _definite(self) -> tuple[Floats, float]:
+        if math.isnan((found := self._factorised())[1]):
+            raise ModelError("The covariance is not positive definite.")
+        return found
 
     def dense(self) -> Floats:
         return self._matrix
 
     def times(self, x: Floats) -> Floats:
-        return self._matrix @ x
+        return self._matrix.dot(x)
 
     def solve(self, x: Floats) -> Floats:
-        return lapack.dpotrs(self._factor(), x, lower=True)[0]
+        return lapack.dpotrs(self._definite()[0], x, _LOWER)[0]
 
     def log_determinant(self) -> float:
-        return 2 * float(np.log(self._factor().diagonal()).sum())
+        return self._definite()[1]
 
     def entries(self, rows: Ints, columns: Ints) -> Floats:
         return self._matrix[rows, columns]
@@ -100,22 +107,47 @@ class DenseCovariance(Covariance):
 
     def repaired(self) -> tuple[Covariance, str | None]:
         matrix = self._matrix
-        skew = float(np.maximum.reduce(matrix - matrix.T, None))
+        skew = _skew(matrix)
         if not math.isfinite(skew):
             raise ModelError("The covariance holds NaN or infinite entries off its diagonal.")
         if skew > 0:
             valid, fault = DenseCovariance((matrix + matrix.T) / 2).repaired()
             return valid, fault or ("was not symmetric" if skew > 1e-6 * self.variances.max() else None)
-        if self._cholesky is not None:
+        if not math.isnan(self._factorised()[1]):
             return self, None
-        ridged = DenseCovariance((1 - _EIGENVALUE_FLOOR) * matrix + _EIGENVALUE_FLOOR * np.diag(self.variances))
-        if ridged._cholesky is not None:
+        shrunk = (1 - _EIGENVALUE_FLOOR) * matrix
+        np.fill_diagonal(shrunk, self.variances)
+        if not math.isnan((ridged := DenseCovariance(shrunk))._factorised()[1]):
             return ridged, "was singular"
         volatility = np.sqrt(self.variances)
         values, vectors = np.linalg.eigh(matrix / np.outer(volatility, volatility))
         root = vectors * np.sqrt(np.maximum(values, _EIGENVALUE_FLOOR))
         root *= (volatility / np.linalg.norm(root, axis=1))[:, None]
         return DenseCovariance(root @ root.T), f"had a negative eigenvalue ({values[0]:.3g} in its correlations)"
+
+
+@njit(cache=True)
+def _log_determinant(factor: Floats, variances: Floats) -> float:
+    """From a Cholesky factor. NaN if the assets before one explain nearly all of its variance."""
+    total = 0.0
+    for at in range(len(variances)):
+        residual = factor[at, at] * factor[at, at]
+        total += math.log(residual) if residual > _LEAST_RESIDUAL * variances[at] else math.nan
+    return total
+
+
+@njit(cache=True)
+def _skew(matrix: Floats) -> float:
+    """The largest gap between an entry and its mirror image, or NaN if any is not finite."""
+    size, largest = len(matrix), 0.0
+    for corner in range(0, size, _STRIP):
+        for row in range(corner, size):
+            for column in range(corner, min(corner + _STRIP, row)):
+                gap = abs(matrix[row, column] - matrix[column, row])
+                if not math.isfinite(gap):
+                    return math.nan
+                largest = max(largest, gap)
+    return largest
 
 
 class FactorCovariance(Covariance):
@@ -143,11 +175,11 @@ class FactorCovariance(Covariance):
         return frozen(matrix)
 
     def times(self, x: Floats) -> Floats:
-        return self.loadings @ (self.loadings.T @ x) + (x.T * self.specific).T
+        return self.loadings.dot(self.loadings.T.dot(x)) + (x.T * self.specific).T
 
     def solve(self, x: Floats) -> Floats:
         if self.loadings.size:
-            x = x - self.loadings @ self._core.solve(self.loadings.T @ (x.T / self.specific).T)
+            x = x - self.loadings.dot(self._core.solve(self.loadings.T.dot((x.T / self.specific).T)))
         return (x.T / self.specific).T
 
     def log_determinant(self) -> float:

@@ -58,7 +58,7 @@ class Desk:
         self._orders: dict[int, tuple[Floats, Bools | None]] = {}
         strategy.start(clock.setup, scope)
         #: Kept up to date inside the loop only for a strategy that asks for it.
-        self.calibration = Calibration(settings.horizon) if strategy.needs_var else None
+        self.calibration = Calibration(settings.horizon, len(clock.origins)) if strategy.needs_var else None
 
     def trade(self, day: int, returns: Floats, forecast: FullForecast | None, benchmark: Floats | None) -> None:
         """Take the book through `day`, whose `returns` are zero where there is no quote."""
@@ -89,7 +89,7 @@ class Desk:
         clock = self._clock
         target = np.where(clock.universe.tradable[day], 0.0, self.book.weights)
         if isinstance(self._strategy, PassiveStrategy):
-            columns = clock.listed[~clock.universe.excluded[day, clock.listed]]
+            columns = clock.holdable(day)
             book = self._holdings(day, columns, frozen(self._market.assets[columns]), target, benchmark)
             wanted = self._strategy.target(book)
         elif forecast is not None and clock.history is not None:
@@ -118,24 +118,24 @@ class Desk:
     def _holdings(self, day: int, columns: Ints, assets: Labels, locked: Floats, benchmark: Floats | None) -> Holdings:
         everything, groups = self.book.weights, self._market.groups
         weights, tradable = everything.take(columns), self._clock.universe.tradable[day].take(columns)
-        outside = np.zeros(0, int)
+        stuck, leaving, locks = np.zeros(0, int), 0.0, int(np.count_nonzero(locked))
         if len(columns) < len(everything) and np.count_nonzero(weights) < np.count_nonzero(everything):
             outside = np.setdiff1d(everything.nonzero()[0], columns, assume_unique=True)
-        stuck = outside[locked[outside] != 0]
+            stuck, leaving = outside[locked[outside] != 0], float(np.abs(everything[outside] - locked[outside]).sum())
         return Holdings(
             assets,
             frozen(weights),
             frozen(tradable),
-            budget=1 - float(locked.sum()),
-            locked=len(locked.nonzero()[0]),
+            budget=1 - float(locked.sum()) if locks else 1.0,
+            locked=locks,
             costs=self.book.costs.take(columns),
             holding_days=self._holding_days,
             groups=None if groups is None else groups.take(columns),
             benchmark=None if benchmark is None else benchmark.take(columns),
             outside=everything[stuck],
             outside_groups=None if groups is None else groups[stuck],
-            leaving=float(np.abs(everything[outside] - locked[outside]).sum()) if len(outside) else 0.0,
-            var_multiple=np.nan if self.calibration is None else self.calibration.multiple(),
+            leaving=leaving,
+            var_multiple=np.nan if self.calibration is None else self.calibration.multiple,
         )
 
 
@@ -145,7 +145,7 @@ def as_order(wanted: object, book: Holdings) -> Order:
         raise ModelError("target() returned None. Return the weights, or book.weights to keep them.")
     order = wanted if isinstance(wanted, Order) else Order(wanted)
     weights = labelled_vector(order.weights, book.assets, absent=0.0)
-    if not np.isfinite(weights).all():
+    if np.count_nonzero(np.isfinite(weights)) < len(weights):
         raise ModelError(f"The target is not finite for {some(book.assets[~np.isfinite(weights)])}.")
     movable = book.tradable if order.untouched is None else book.tradable & ~order.untouched
     return Order(np.where(movable, weights, book.weights), order.untouched, order.binding)

@@ -14,12 +14,7 @@ from .ranking import next_day_scores, rank_correlation
 
 ERRORS = ("rmse", "mae", "smape")
 PORTFOLIOS = ("equal", "random", "spread")
-_MATRIX_SCORES = (
-    "log_loss",
-    "min_variance",
-    *(f"z_{name}" for name in PORTFOLIOS),
-    *(f"correlation_{error}" for error in ERRORS),
-)
+_MATRIX_SCORES = ("log_loss", "min_variance", *(f"correlation_{error}" for error in ERRORS))
 _MOST_PAIRS = 5000
 
 
@@ -32,10 +27,11 @@ class Scorer:
     def __init__(self, market: Market, origins: range, horizon: int) -> None:
         self._market, self._horizon = market, horizon
         self._origins = range(origins.start, max(origins.start, min(origins.stop, len(market.dates) - horizon)))
-        shape = (len(self._origins), len(market.assets))
-        self._mean, self._variance, self._scores = (np.full(shape, np.nan) for _ in range(3))
-        self._matrix_scores = np.full((len(self._origins), len(_MATRIX_SCORES)), np.nan)
+        size, origins_scored = len(market.assets), len(self._origins)
+        self._mean, self._variance, self._scores = (np.full((origins_scored, size), np.nan) for _ in range(3))
+        self._matrix_scores = np.full((origins_scored, len(_MATRIX_SCORES)), np.nan)
         self._portfolios = _fixed_portfolios(market)
+        self._portfolio_variances = np.zeros((origins_scored, len(PORTFOLIOS)))
 
     def note(self, day: int, forecast: FullForecast, columns: Ints) -> None:
         """Score the `forecast` made at `day` for the market's `columns`."""
@@ -43,29 +39,25 @@ class Scorer:
             return
         coming = self._market.values[day + 1 : day + 1 + self._horizon].take(columns, 1)
         mean, risk, scores = forecast.mean, forecast.risk, forecast.scores
-        total = coming.sum(axis=0)
-        if np.isnan(total.sum()):
-            whole = np.flatnonzero(~np.isnan(total))
+        if np.count_nonzero(gaps := np.isnan(coming)):
+            whole = np.flatnonzero(~gaps.any(axis=0))
             if not len(whole):
                 return
-            coming, columns, total = coming.take(whole, 1), columns[whole], total[whole]
+            coming, columns = coming.take(whole, 1), columns[whole]
             mean, risk, scores = mean[whole], risk.take(whole), scores[whole]
         row, size, horizon = day - self._origins.start, len(columns), self._horizon
-        self._mean[row, columns], self._variance[row, columns], self._scores[row, columns] = (
-            mean,
-            risk.variances,
-            scores,
+        for kept, values in ((self._mean, mean), (self._variance, risk.variances), (self._scores, scores)):
+            kept[row][columns] = values
+        portfolios = self._portfolios.take(columns, 1)
+        self._portfolio_variances[row] = np.vecdot(portfolios, risk.times(portfolios.T).T)
+        ones, (first, second) = portfolios[0], _pairs(size)
+        solved = risk.solve(np.concatenate([coming, portfolios[:1]]).T).T
+        least = coming.dot(solved[-1])
+        self._matrix_scores[row] = (
+            0.5 * (risk.log_determinant() + np.vdot(coming, solved[:-1]) / horizon) / size,
+            least.dot(least) / ones.dot(solved[-1]) ** 2 / horizon,
+            *_correlation_errors(coming, first, second, risk.entries(first, second), risk.variances),
         )
-        portfolios = self._portfolios.take(columns, 0)
-        solved = risk.solve(np.concatenate([coming.T, portfolios[:, :1]], axis=1))
-        least = coming @ solved[:, -1] / solved[:, -1].sum()
-        first, second = _pairs(size)
-        into = self._matrix_scores[row]
-        into[0] = 0.5 * (risk.log_determinant() + np.vdot(coming.T, solved[:, :-1]) / horizon) / size
-        into[1] = least @ least / horizon
-        deviations = np.sqrt(horizon * (portfolios * risk.times(portfolios)).sum(axis=0))
-        into[2:5] = (total - horizon * mean) @ portfolios / deviations
-        into[5:] = _correlation_errors(coming, first, second, risk.entries(first, second), np.sqrt(risk.variances))
 
     def table(self) -> pd.DataFrame:
         """One row per scored origin."""
@@ -79,11 +71,14 @@ class Scorer:
             squares += returns**2 / horizon
         realised[np.isnan(mean)] = np.nan
         spread = squares if horizon == 1 else np.maximum(squares - realised**2, 0) * horizon / (horizon - 1)
+        surprises = self._portfolios @ np.nan_to_num(realised - mean).T
+        standard = surprises * np.sqrt(horizon / self._portfolio_variances[rows].T)
         columns = {
             "origin": self._market.dates[days],
             "assets": (~np.isnan(mean)).sum(axis=1),
             "qlike": np.nanmean(np.log(variance) + squares / variance, axis=1),
             **dict(zip(_MATRIX_SCORES, self._matrix_scores[rows].T, strict=True)),
+            **{f"z_{name}": values for name, values in zip(PORTFOLIOS, standard, strict=True)},
             **_errors("mean", mean, realised),
             **_errors("volatility", np.sqrt(variance), np.sqrt(spread)),
             "rank_ic": rank_correlation(scores, realised),
@@ -95,7 +90,7 @@ class Scorer:
 def _fixed_portfolios(market: Market) -> Floats:
     """Equal weights, random long weights, and random longs against shorts. An asset's name seeds its weight."""
     draws = np.array([np.random.default_rng(zlib.crc32(name.encode())).random(2) for name in market.assets])
-    return np.column_stack([np.ones(len(draws)), -np.log(draws[:, 0]), np.where(draws[:, 1] < 0.5, -1.0, 1.0)])
+    return np.array([np.ones(len(draws)), -np.log(draws[:, 0]), np.where(draws[:, 1] < 0.5, -1.0, 1.0)])
 
 
 @cache
@@ -111,7 +106,7 @@ def _pairs(size: int) -> tuple[Ints, Ints]:
 
 @njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
 def _correlation_errors(
-    coming: Floats, first: Ints, second: Ints, covariances: Floats, volatility: Floats
+    coming: Floats, first: Ints, second: Ints, covariances: Floats, variances: Floats
 ) -> tuple[float, float, float]:
     """RMSE, MAE and SMAPE against the horizon's own correlations, leaving out assets that did not move."""
     days, size = coming.shape
@@ -131,7 +126,7 @@ def _correlation_errors(
         for day in range(days):
             realised += unit[one, day] * unit[other, day]
         if not np.isnan(realised):
-            forecast = covariances[pair] / (volatility[one] * volatility[other])
+            forecast = covariances[pair] / np.sqrt(variances[one] * variances[other])
             error = abs(forecast - realised)
             count, squared, absolute = count + 1, squared + error * error, absolute + error
             relative += 2 * error / (abs(forecast) + abs(realised)) if error > 0 else 0.0

@@ -1,12 +1,13 @@
 """The settings of a walk and of a backtest, with their defaults and their checks."""
 
 import datetime
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
+from .arrays import Floats
 from .errors import InputError, unknown
 from .history import Setup
 from .market import Market
@@ -15,6 +16,8 @@ from .var.names import DEFAULT_METHOD, METHODS, USUAL_METHODS
 
 #: The periods at whose ends a book can be rebalanced: pandas' name for each, and how many make a year.
 PERIODS = {"week": ("W", 52), "month": ("M", 12), "quarter": ("Q", 4)}
+
+_Rate = TypeVar("_Rate", float, Floats)
 
 
 def _date(value: object) -> object:
@@ -127,6 +130,6 @@ class Settings(WalkSettings):
         return self.horizon if self.window >= market.periods_per_year else 0
 
 
-def per_period(annual_rate: float, periods_per_year: int) -> float:
+def per_period(annual_rate: _Rate, periods_per_year: int) -> _Rate:
     """The rate per row of data that compounds to `annual_rate`."""
-    return float((1 + annual_rate) ** (1 / periods_per_year) - 1)
+    return (1 + annual_rate) ** (1 / periods_per_year) - 1

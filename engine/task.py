@@ -10,6 +10,7 @@ import pandas as pd
 
 from . import attribution, tables
 from .arrays import Floats, Ints
+from .benchmark import Benchmark, OwnBook
 from .clock import Clock, one_thread
 from .contracts import Forecaster, PassiveStrategy, Scope, Simulator, Strategy
 from .costs import CostModel, Terms
@@ -41,12 +42,11 @@ class Task:
     strategies: Mapping[str, Strategy | PassiveStrategy]
     settings: Settings
     terms: Terms
-    #: The benchmark's weights: the targets of this strategy, these weights, equal ones for True, or none.
-    benchmark: str | Floats | bool = True
+    benchmark: Benchmark
 
     def scope(self, market: Market) -> Scope:
         """What strategies are told before the loop."""
-        return Scope(market.assets, market.groups, self.benchmark is not False)
+        return Scope(market.assets, market.groups, self.benchmark.has_weights)
 
 
 @dataclass(frozen=True)
@@ -105,13 +105,12 @@ class _Walk:
             Desk(name, copy.deepcopy(strategy), market, self.clock, settings, self._costs, task.scope(market))
             for name, strategy in task.strategies.items()
         ]
-        self._leader = next(
-            (desk for desk in self._desks if isinstance(task.benchmark, str) and desk.name == task.benchmark), None
-        )
+        own_book = task.benchmark.name if isinstance(task.benchmark, OwnBook) else None
+        self._leader = next((desk for desk in self._desks if desk.name == own_book), None)
         self._news_moves = attribution.NewsMoves() if hasattr(self.clock.model, "news_weights") else None
         origins = self.clock.origins
         self._scorer = Scorer(market, origins, settings.horizon)
-        self._exposures = {days: Exposures.empty(len(origins), len(self._desks)) for days in {1, settings.horizon}}
+        self._exposures = {days: Exposures(days, len(origins), len(self._desks)) for days in {1, settings.horizon}}
         self._simulator = None
         if MONTE_CARLO in settings.var_methods:
             if isinstance(self.clock.model, Simulator):
@@ -137,36 +136,35 @@ class _Walk:
             self._note_news(self._news_moves, row, forecast)
         columns = clock.market_columns(forecast)
         self._scorer.note(day, forecast, columns)
-        weights = np.array([desk.book.weights for desk in self._desks]).T
+        weights = np.array([desk.book.weights for desk in self._desks])
         held, margin = self._split(weights, columns, day)
-        self._exposures[self._horizon].note(row, forecast, self._horizon, held, margin)
+        self._exposures[self._horizon].note(row, forecast, held, margin)
         if self._simulator is not None:
             self._simulate(self._simulator, row, forecast, held, margin)
-        if self._horizon > 1 and (next_day := forecast if clock.flat else clock.forecast(1)) is not None:
+        if clock.flat:
+            self._exposures[1].repeat(row, self._exposures[self._horizon])
+        elif self._horizon > 1 and (next_day := clock.forecast(1)) is not None:
             if next_day.assets is not forecast.assets:
                 held, margin = self._split(weights, clock.market_columns(next_day), day)
-            self._exposures[1].note(row, next_day, 1, held, margin)
+            self._exposures[1].note(row, next_day, held, margin)
 
     def _trade(self, row: int, day: int, forecast: FullForecast | None) -> None:
         for at, desk in enumerate(self._desks):
             if desk.calibration is not None and not desk.book.ruined:
-                desk.calibration.advance(self._error(at, row, day, 1), self._error(at, row, day, self._horizon))
-        returns, benchmark = self._returns[day], self._task.benchmark
+                desk.calibration.advance(*(np.array([self._error(at, row, day, days)]) for days in (1, self._horizon)))
+        returns, benchmark = self._returns[day], None
         if self._leader is not None:
             self._leader.trade(day, returns, forecast, None)
             benchmark = self._leader.target
-        elif benchmark is True and self._desks[0].decides[row]:
-            benchmark = np.zeros(len(returns))
-            benchmark[self.clock.listed] = 1
-            benchmark[self.clock.universe.excluded[day]] = 0
-            benchmark /= max(1, benchmark.sum())
+        elif self._desks[0].decides[row]:
+            benchmark = self._task.benchmark.weights(self.clock.holdable(day), len(returns))
         for desk in self._desks:
             if desk is not self._leader:
-                desk.trade(day, returns, forecast, benchmark if isinstance(benchmark, np.ndarray) else None)
+                desk.trade(day, returns, forecast, benchmark)
 
     def _error(self, book: int, row: int, day: int, horizon: int) -> float:
         """The P&L that ends today over the deviation that was forecast for it."""
-        if row < horizon or not (deviation := self._exposures[horizon].deviation[row - horizon, book]) > 0:
+        if row < horizon or not (deviation := self._exposures[horizon].deviation(row - horizon)[book]) > 0:
             return np.nan
         return float(self._desks[book].book.held[row - horizon] @ self._outcomes.spans(horizon)[day] / deviation)
 
@@ -179,9 +177,9 @@ class _Walk:
             moves.note(forecast, self.clock.history, self.clock.model.news_weights)  # type: ignore[attr-defined]
 
     def _split(self, weights: Floats, columns: Ints, day: int) -> tuple[Floats, Floats | float]:
-        """The weights of the forecast's assets, and the volatility of the holdings outside it."""
-        held = weights.take(columns, 0)
-        covered = len(held) == len(weights) or np.count_nonzero(held) == np.count_nonzero(weights)
+        """Each book's weights on the forecast's assets, and the volatility of its holdings outside them."""
+        held = weights.take(columns, 1)
+        covered = held.shape == weights.shape or np.count_nonzero(held) == np.count_nonzero(weights)
         return held, 0.0 if covered else unmodelled(weights, columns, self._returns[: day + 1])
 
     def _simulate(
@@ -200,8 +198,8 @@ class _Walk:
         except PLUG_IN_FAULTS as error:
             self.clock.journal.failure("simulate", error)
             return
-        for horizon, exposure in self._exposures.items():
-            exposure.note_paths(row, paths, horizon, held, margin)
+        for exposure in self._exposures.values():
+            exposure.note_paths(row, paths, held, margin)
 
     def result(self) -> Result:
         task, clock = self._task, self.clock

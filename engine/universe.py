@@ -1,6 +1,7 @@
 """Which assets take part on each day, decided from the past alone."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -37,6 +38,7 @@ class Universe:
     def __init__(self, market: Market, window: int, min_history: int, max_gap: int) -> None:
         self._returns, self._window, self._min_history = market.values, window, min_history
         self.quoted: Bools = ~np.isnan(market.values)
+        self._quotes = _running_count(self.quoted)
         days = np.arange(len(market.dates), dtype=np.int32)[:, None]
         last_quote = np.maximum.accumulate(np.where(self.quoted, days, -max_gap - 1), axis=0)
         ended = np.take_along_axis(market.delisted, np.maximum(last_quote, 0), axis=0)
@@ -45,6 +47,10 @@ class Universe:
         self.excluded: Bools = self.gone if market.membership is None else self.gone | ~market.membership
         self.tradable: Bools = self.quoted & ~self.gone
 
+    @cached_property
+    def _unchanged(self) -> Ints:
+        return _running_count(self._returns == 0)
+
     @classmethod
     def of(cls, market: Market, settings: WalkSettings) -> "Universe":
         """By default an asset needs half a year of quotes, and is gone after a month without one."""
@@ -52,50 +58,52 @@ class Universe:
         max_gap = max(2, year // 12) if settings.max_gap is None else settings.max_gap
         return cls(market, settings.window, settings.min_history or max(12, year // 2), max_gap)
 
+    def listed(self, day: int) -> Bools:
+        """The assets that may be traded from `day` until the next refit."""
+        return self._seasoned(day) & ~_erratic(self._past(day))
+
     def members(self, day: int) -> Members:
         """The assets to model and to trade from `day` until the next refit."""
-        rows = slice(max(0, day + 1 - self._window), day + 1)
-        returns = self._returns[rows]
-        needed = min(self._min_history, np.ceil(0.8 * len(returns)))
-        seasoned = (self.quoted[rows].sum(axis=0) >= needed) & ~self.excluded[day]
-        erratic = seasoned & _erratic(returns)
-        listed = seasoned & ~erratic
-        stale = listed & _stale(returns)
+        listed = self.listed(day)
+        stale = listed & self._stale(day)
         if np.array_equal(stale, listed):
             stale[:] = False
         reasons = {
             "its price is too often unchanged": stale,
-            "its price keeps jumping and jumping back": erratic,
+            "its price keeps jumping and jumping back": self._seasoned(day) & ~listed,
         }
-        set_aside = {int(column): why for why, mask in reasons.items() for column in np.flatnonzero(mask)}
-        return Members(np.flatnonzero(listed), np.flatnonzero(listed & ~stale), set_aside)
+        set_aside = {int(column): why for why, mask in reasons.items() for column in mask.nonzero()[0]}
+        return Members(listed.nonzero()[0], (listed & ~stale).nonzero()[0], set_aside)
+
+    def _past(self, day: int) -> Floats:
+        return self._returns[max(0, day + 1 - self._window) : day + 1]
+
+    def _seasoned(self, day: int) -> Bools:
+        days = min(self._window, day + 1)
+        quotes = self._quotes[day + 1] - self._quotes[day + 1 - days]
+        return (quotes >= min(self._min_history, 0.8 * days)) & ~self.excluded[day]
+
+    def _stale(self, day: int) -> Bools:
+        """Assets whose prices move too seldom to show their risk, lately or over the window that a model sees."""
+        past = self._past(day)
+        recent = past[-_STALE_DAYS:]
+        spans = np.array([*_MOST_UNCHANGED, len(past), len(recent)])
+        firsts = day + 1 - np.minimum(spans, len(past))
+        quotes, unchanged = (counts[day + 1] - counts[firsts] for counts in (self._quotes, self._unchanged))
+        *shares, lately = unchanged / np.maximum(quotes, (spans[:, None] + 1) // 2)
+        stale = (lately > 0.5) | (np.fmax.reduce(recent) - np.fmin.reduce(recent) < 1e-12)
+        # Coarse price steps and filled holidays leave every asset unchanged now and then, so these are relative.
+        for share, count, most in zip(shares, quotes, (*_MOST_UNCHANGED.values(), _MOST_UNCHANGED_EVER), strict=False):
+            if share.max() > most:
+                stale |= share - np.median(share[count > 0]) > most
+        return stale
 
 
-def _stale(returns: Floats) -> Bools:
-    """Assets whose prices move too seldom to show their risk, lately or over the window that a model sees."""
-    recent = returns[-_STALE_DAYS:]
-    constant = np.fmax.reduce(recent) - np.fmin.reduce(recent) < 1e-12
-    zero, spans = returns == 0, (*_MOST_UNCHANGED.items(), (len(returns), _MOST_UNCHANGED_EVER))
-    # No share below can reach its bound with so few unchanged days.
-    if all(
-        zero[-days:].sum(axis=0, dtype=np.int32).max() <= most * ((days + 1) // 2)
-        for days, most in (*spans, (len(recent), 0.5))
-    ):
-        return constant
-    quoted = ~np.isnan(returns)
-
-    def unchanged(days: int) -> Floats:
-        return np.count_nonzero(zero[-days:], axis=0) / np.maximum(
-            np.count_nonzero(quoted[-days:], axis=0), (days + 1) // 2
-        )
-
-    stale = constant | (unchanged(len(recent)) > 0.5)
-    # Coarse price steps and filled holidays leave every asset unchanged now and then, so these are relative.
-    for days, most in spans:
-        share = unchanged(days)
-        if share.max() > most:
-            stale |= share - np.median(share[quoted[-days:].any(axis=0)]) > most
-    return stale
+def _running_count(flags: Bools) -> Ints:
+    """Row t counts the flags before day t."""
+    counts = np.zeros((len(flags) + 1, flags.shape[1]), np.int32)
+    np.cumsum(flags, axis=0, out=counts[1:])
+    return counts
 
 
 def _erratic(returns: Floats) -> Bools:

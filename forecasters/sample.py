@@ -3,27 +3,30 @@
 from typing import ClassVar
 
 import numpy as np
+from numba import njit
 
-from ..engine.arrays import Floats
+from ..engine.arrays import Floats, Ints, frozen
 from ..engine.contracts import Forecaster
 from ..engine.forecast import Forecast
 from ..engine.history import History
 from ..engine.options import options
 from .moments import centred, per_weight
 
+_SHIFT_DAYS = 21
+
 
 class _Window:
     """The window's sum of y y', for y = (x, 1, |x|^2, gap flags).
 
-    x is the day's returns less their means at the fit, and zero in a gap. Only assets that have had a gap
+    x is the day's returns less their recent means at the fit, and zero in a gap. Only assets that have had a gap
     carry a flag. Every moment about today's means, up to the fourth, is a quadratic form in this one matrix.
     """
 
     def __init__(self, returns: Floats) -> None:
         self._size = returns.shape[1]
-        self._shift = np.nan_to_num(centred(returns)[0])
-        self._gappy = np.flatnonzero(np.isnan(returns).any(axis=0))
-        rows = self._extended(returns)
+        self._shift = np.nan_to_num(centred(returns[-_SHIFT_DAYS:])[0])
+        self._gappy = np.flatnonzero(np.isnan(np.ones(len(returns)).dot(returns)))
+        rows = _extended(returns, self._shift, self._gappy)
         self._sums = rows.T @ rows
         self._settle(returns)
 
@@ -34,24 +37,13 @@ class _Window:
         if np.count_nonzero(gaps):
             self._gappy = np.append(self._gappy, np.flatnonzero(gaps))
             self._sums = np.pad(self._sums, (0, int(gaps.sum())))
-        rows = self._extended(np.array([returns[-1], self._oldest]))
-        self._sums += rows[0, :, None] * rows[0]
-        if len(returns) == self.days:
-            self._sums -= rows[1, :, None] * rows[1]
+        rows = _extended(frozen(np.array([returns[-1], self._oldest])), self._shift, self._gappy)
+        _exchange(self._sums, rows, len(returns) == self.days)
         self._settle(returns)
 
     def products(self) -> Floats:
         """The sum of d d', where d is the deviation from each asset's own mean, and zero in a gap."""
-        size, gappy, offset = self._size, self._gappy, self._offset
-        root = self.days**0.5 * offset
-        products = self._sums[:size, :size] - root[:, None] * root
-        if len(gappy):
-            flags = self._sums[:, size + 2 :] * offset[gappy]
-            half = np.zeros_like(products)
-            half[:, gappy] = flags[:size]
-            half[np.ix_(gappy, gappy)] += flags[size + 2 :] * offset[gappy, None] / 2
-            products += half + half.T
-        return products
+        return _about_means(self._sums, self._offset, self._gappy)
 
     def fourth_moment(self) -> float:
         """The sum of |d|^4."""
@@ -59,22 +51,69 @@ class _Window:
         norm = np.concatenate([-2 * offset, [offset @ offset, 1], -(offset[self._gappy] ** 2)])
         return float(norm @ self._sums @ norm)
 
-    def _extended(self, returns: Floats) -> Floats:
-        size, rows = self._size, np.empty((len(returns), self._size + 2 + len(self._gappy)))
-        x = np.subtract(returns, self._shift, out=rows[:, :size])
-        if len(self._gappy):
-            gaps = np.isnan(x)
-            x[gaps], rows[:, size + 2 :] = 0, gaps[:, self._gappy]
-        rows[:, size], rows[:, size + 1] = 1, np.vecdot(x, x)
-        return rows
-
     def _settle(self, returns: Floats) -> None:
-        size = self._size
         self.days, self._oldest = len(returns), returns[0].copy()
-        self.quotes = np.full(size, float(self.days))
-        self.quotes[self._gappy] -= self._sums[size, size + 2 :]
-        self._offset = self._sums[size, :size] / np.maximum(self.quotes, 1)
-        self.mean = np.where(self.quotes > 1, self._shift + self._offset, np.nan)
+        self.quotes, self._offset, self.mean = _means(self._sums, self._shift, self._gappy)
+
+
+@njit(cache=True)
+def _extended(returns: Floats, shift: Floats, gappy: Ints) -> Floats:
+    """The y of each day."""
+    days, size = returns.shape
+    rows = np.empty((days, size + 2 + len(gappy)))
+    for day in range(days):
+        norm = 0.0
+        for asset in range(size):
+            x = 0.0 if np.isnan(returns[day, asset]) else returns[day, asset] - shift[asset]
+            rows[day, asset], norm = x, norm + x * x
+        rows[day, size], rows[day, size + 1] = 1, norm
+        for flag in range(len(gappy)):
+            rows[day, size + 2 + flag] = np.isnan(returns[day, gappy[flag]])
+    return rows
+
+
+@njit(cache=True)
+def _exchange(sums: Floats, rows: Floats, full: bool) -> None:
+    """Add the y y' of the first row and, if the window is `full`, take away that of the second."""
+    for i in range(len(sums)):
+        new, old = rows[0, i], rows[1, i] if full else 0.0
+        for j in range(len(sums)):
+            sums[i, j] += new * rows[0, j] - old * rows[1, j]
+
+
+@njit(cache=True)
+def _means(sums: Floats, shift: Floats, gappy: Ints) -> tuple[Floats, Floats, Floats]:
+    """Each asset's number of quotes, its mean x, and its mean return, which is NaN under two quotes."""
+    size = len(shift)
+    quotes, offset, mean = np.empty(size), np.empty(size), np.empty(size)
+    for asset in range(size):
+        quotes[asset] = sums[size, size]
+    for flag in range(len(gappy)):
+        quotes[gappy[flag]] -= sums[size, size + 2 + flag]
+    for asset in range(size):
+        offset[asset] = sums[size, asset] / max(quotes[asset], 1.0)
+        mean[asset] = shift[asset] + offset[asset] if quotes[asset] > 1 else np.nan
+    return quotes, offset, mean
+
+
+@njit(cache=True)
+def _about_means(sums: Floats, offset: Floats, gappy: Ints) -> Floats:
+    """The sum of d d' for d = x - offset + flags x offset."""
+    size = len(offset)
+    products = np.empty((size, size))
+    for i in range(size):
+        for j in range(size):
+            products[i, j] = sums[i, j] - sums[size, size] * (offset[i] * offset[j])
+    for flag in range(len(gappy)):
+        asset, flags = gappy[flag], sums[size + 2 + flag]
+        for j in range(size):
+            products[asset, j] += offset[asset] * flags[j]
+            products[j, asset] += offset[asset] * flags[j]
+        for other in range(len(gappy)):
+            both = offset[asset] * offset[gappy[other]] * flags[size + 2 + other] / 2
+            products[asset, gappy[other]] += both
+            products[gappy[other], asset] += both
+    return products
 
 
 @options
@@ -94,7 +133,7 @@ class Sample(Forecaster):
 
     def forecast(self, history: History, horizon: int) -> Forecast:
         window = self._window
-        return Forecast(window.mean, per_weight(window.products(), window.quotes - 1))
+        return Forecast(window.mean, per_weight(window.products(), window.quotes - 1.0))
 
 
 @options

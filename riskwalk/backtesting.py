@@ -16,6 +16,7 @@ import psutil
 from . import registry
 from .catalogue import DEFAULT_FORECASTER, DEFAULT_STRATEGIES
 from .engine import tables
+from .engine.benchmark import Benchmark
 from .engine.cluster import connected, run_on_cluster
 from .engine.directory import Directory, claimed
 from .engine.errors import InputError
@@ -31,7 +32,7 @@ from .progress import progress_bars
 from .reports.render import FORMATS
 from .reports.summary import summarise
 from .run import Run
-from .trading import Benchmark, benchmark_of, terms_of
+from .trading import benchmark_config, benchmark_of, terms_of
 from .walking import as_market, checked_settings
 
 _LARGE_RUN = 2 * GIB
@@ -87,18 +88,15 @@ def backtest(
     models, books = registry.forecasters.resolve_all(forecasters), registry.strategies.resolve_all(strategies)
     market = as_market(market)
     terms, config = terms_of(market, settings, spread_bps, borrow_bps, risk_free)
-    against = benchmark_of(benchmark, market, settings)
-    if against.strategy is not None:
-        books.setdefault(against.name, against.strategy)
+    against, its_books = benchmark_of(benchmark, market, settings)
+    books |= {name: strategy for name, strategy in its_books.items() if name not in books}
     tasks = [
-        Task(name, model, partner_name, partner_model, books, settings, terms, against.holdings)
+        Task(name, model, partner_name, partner_model, books, settings, terms, against)
         for name, model in models.items()
     ]
     _rehearse(tasks, market)
-    manifest, path = (
-        manifest_of(tasks, market, config | against.config()),
-        None if out is None else Path(out).expanduser(),
-    )
+    manifest = manifest_of(tasks, market, config | benchmark_config(against))
+    path = None if out is None else Path(out).expanduser()
     workers = _affordable_workers(tasks, market, 1 if scheduler else workers, progress)
     with connected(scheduler) if scheduler else nullcontext() as client, claimed(path, manifest) as directory:
         notes = pd.DataFrame({"note": _notes(market, settings), "forecaster": None}, dtype="str")

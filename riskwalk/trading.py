@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -12,13 +11,13 @@ import pandas as pd
 
 from . import registry
 from .engine.arrays import Floats
+from .engine.benchmark import Benchmark, EqualWeighted, OneAsset, OwnBook
 from .engine.costs import Terms
 from .engine.errors import InputError
 from .engine.loading.load import load_market
 from .engine.loading.series import as_number, per_asset, per_date
 from .engine.market import Market
-from .engine.settings import Settings
-from .engine.universe import Universe
+from .engine.settings import Settings, per_period
 
 _BASIS_POINT = 1e-4
 _HIGHEST_UNMARKED = 0.2
@@ -52,7 +51,7 @@ def terms_of(
         commission=settings.cost_bps * _BASIS_POINT,
         half_spread=arrays["spread_bps"] * _BASIS_POINT / 2,
         borrow=arrays["borrow_bps"] * _BASIS_POINT / year,
-        cash_rates=(1 + annual) ** (1 / year) - 1,
+        cash_rates=per_period(annual, year),
         margin=settings.margin_bps * _BASIS_POINT / year,
         capital=settings.capital,
         impact=0 if settings.capital is None else 1 if settings.impact is None else settings.impact,
@@ -67,33 +66,19 @@ def terms_of(
     return terms, config
 
 
-@dataclass(frozen=True)
-class Benchmark:
-    """What books are measured against: `returns` on the market's dates, or else the book of the strategy `name`.
+def benchmark_of(given: object, market: Market, settings: Settings) -> tuple[Benchmark, dict[str, Any]]:
+    """The equal-weighted market for None. Otherwise an asset's name, a series of prices, or a strategy.
 
-    `holdings` says where its weights come from, as in `Task.benchmark`.
+    With it come the strategies, by name, that the run must hold for it.
     """
-
-    name: str
-    returns: Floats | None = None
-    strategy: Any = None
-    holdings: str | Floats | bool = False
-
-    def config(self) -> dict[str, str]:
-        """How it stands in the manifest."""
-        return {"benchmark": self.name} | ({} if self.returns is None else {"benchmark_table": _digest(self.returns)})
-
-
-def benchmark_of(given: object, market: Market, settings: Settings) -> Benchmark:
-    """The equal-weighted market for None. Otherwise an asset's name, a series of prices, or a strategy."""
     if given is None:
-        return Benchmark("equal-weighted market", _market_returns(market, settings), holdings=True)
+        return EqualWeighted.of(market, settings), {}
     if isinstance(given, str) and given in market.assets:
-        weights = (market.assets == given).astype(float)
-        return Benchmark(given, np.nan_to_num(market.values[:, weights.argmax()]), holdings=weights)
+        column = market.assets.tolist().index(given)
+        return OneAsset(given, np.nan_to_num(market.values[:, column]), column), {}
     is_file = isinstance(given, os.PathLike) or (isinstance(given, str) and Path(given).suffix and "=" not in given)
     if isinstance(given, pd.Series | pd.DataFrame | Market) or (is_file and ".py:" not in str(given)):
-        return _series(given, market, settings)
+        return _series(given, market, settings), {}
     if as_number(given) is not None:
         raise InputError("benchmark must be an asset's name, a table of prices or a strategy, not a number.")
     if isinstance(given, str) and ":" not in given and given.lower() not in registry.strategies.entries:
@@ -101,19 +86,13 @@ def benchmark_of(given: object, market: Market, settings: Settings) -> Benchmark
         hint = "".join(f" Did you mean '{choices[name]}'?" for name in get_close_matches(given.lower(), choices, 1))
         raise InputError(f"The benchmark '{given}' is not an asset with prices, a file or a strategy.{hint}")
     name, strategy = registry.strategies.resolve(given)
-    return Benchmark(name, strategy=strategy, holdings=name)
+    return OwnBook(name, None), {name: strategy}
 
 
-def _market_returns(market: Market, settings: Settings) -> Floats:
-    """The mean return of the listed assets, each day, without costs."""
-    universe, origins, returns = Universe.of(market, settings), settings.origins(market), np.zeros(len(market.dates))
-    for day in origins[:: settings.refit_every]:
-        days, listed = slice(day + 1, min(day + 1 + settings.refit_every, origins.stop)), universe.members(day).listed
-        held = ~universe.excluded[day : days.stop - 1, listed]
-        returns[days] = (np.nan_to_num(market.values[days, listed]) * held).sum(axis=1) / np.maximum(
-            held.sum(axis=1), 1
-        )
-    return returns
+def benchmark_config(benchmark: Benchmark) -> dict[str, str]:
+    """How it stands in the manifest."""
+    table = {} if benchmark.returns is None else {"benchmark_table": _digest(benchmark.returns)}
+    return {"benchmark": benchmark.name} | table
 
 
 def _series(given: Any, market: Market, settings: Settings) -> Benchmark:

@@ -90,9 +90,8 @@ def _correct(
     sides: Ints, risk: Covariance, reward: Floats, lower: Floats, upper: Floats, total: float
 ) -> tuple[Floats, Ints] | None:
     """The optimum and its sides (-1 at the lower bound, 1 at the upper, 0 between), starting from a guess at them."""
-    sides, slack = sides.copy(), _TOLERANCE * risk.variances.max()
     # The kernels are compiled for writable arrays.
-    reward, lower, upper = (each if each.flags.writeable else each.copy() for each in (reward, lower, upper))
+    sides, reward, lower, upper = sides.copy(), reward.copy(), lower.copy(), upper.copy()
     for _ in range(_MOST_GUESSES):
         weights, free, pinned = _at_bounds(sides, lower, upper)
         pull = reward - risk.times(weights) if pinned else reward
@@ -101,13 +100,12 @@ def _correct(
             direction = 1 if weights.sum() >= total and (sides > 0).any() else -1
             sides[np.argmin(np.where((lower < upper) & (sides == direction), direction * pull, np.inf))] = 0
             continue
-        targets = np.empty((len(free), 2), order="F")
-        targets[:, 0], targets[:, 1] = pull[free], 1
-        wanted, unit = np.ascontiguousarray(risk.take(free).solve(targets).T)
-        price = _spend(weights, free, wanted, unit, float(total))
-        if not _pin(sides, weights, lower, upper) and not _release(
-            sides, reward - risk.times(weights), price, slack, lower, upper
-        ):
+        targets = np.empty((2, len(free)))
+        targets[0], targets[1] = pull[free], 1.0
+        price = _spend(weights, free, np.ascontiguousarray(risk.take(free).solve(targets.T).T), float(total))
+        if _pin(sides, weights, lower, upper):
+            continue
+        if not _release(sides, reward - risk.times(weights), price, risk.variances, lower, upper):
             return weights, sides
     return None
 
@@ -127,9 +125,9 @@ def _at_bounds(sides: Ints, lower: Floats, upper: Floats) -> tuple[Floats, Ints,
 
 
 @njit(cache=True)
-def _spend(weights: Floats, free: Ints, wanted: Floats, unit: Floats, total: float) -> float:
-    """Set the free weights to wanted - price x unit, at the price that meets the budget, which is returned."""
-    excess, slope = -total, 0.0
+def _spend(weights: Floats, free: Ints, solved: Floats, total: float) -> float:
+    """Set the free weights to solved[0] - price x solved[1], and return the price that so meets the budget."""
+    wanted, unit, excess, slope = solved[0], solved[1], -total, 0.0
     for at in range(len(weights)):
         excess += weights[at]
     for at in range(len(free)):
@@ -151,9 +149,11 @@ def _pin(sides: Ints, weights: Floats, lower: Floats, upper: Floats) -> bool:
 
 
 @njit(cache=True)
-def _release(sides: Ints, gains: Floats, price: float, slack: float, lower: Floats, upper: Floats) -> bool:
+def _release(sides: Ints, gains: Floats, price: float, variances: Floats, lower: Floats, upper: Floats) -> bool:
     """Free each weight that would gain by leaving its bound. True if there was one."""
-    released = False
+    released, slack = False, 0.0
+    for variance in variances:
+        slack = max(slack, _TOLERANCE * variance)
     for at in range(len(sides)):
         if lower[at] < upper[at] and sides[at] * (gains[at] - price) < -slack:
             sides[at], released = 0, True

@@ -5,6 +5,7 @@ from markets import dated, factor_returns, prices_of, ragged_prices
 from plugins import Constant, Giving
 
 import riskwalk as rw
+from riskwalk.engine.covariance import DenseCovariance
 
 
 def market_of(returns):
@@ -133,8 +134,6 @@ def test_a_broken_model_stays_in_cash_and_does_not_end_the_others(make, cause):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_factor_form_agrees_with_the_dense_one(seed):
-    from riskwalk.engine.covariance import DenseCovariance
-
     rng = np.random.default_rng(seed)
     loadings, specific, x = rng.normal(size=(7, seed)), rng.uniform(0.5, 2, 7), rng.normal(size=(7, 3))
     matrix, at = loadings @ loadings.T + np.diag(specific), np.array([5, 0, 3])
@@ -145,3 +144,13 @@ def test_the_factor_form_agrees_with_the_dense_one(seed):
         np.testing.assert_allclose(risk.take(at).dense(), matrix[np.ix_(at, at)])
         np.testing.assert_allclose(risk.entries(at, at + 1), matrix[at, at + 1])
         np.testing.assert_allclose(risk.scaled(specific).dense(), matrix * np.outer(specific, specific))
+
+
+def test_a_fault_is_found_in_every_entry_of_a_dense_covariance():
+    for row, column in zip(*np.nonzero(1 - np.eye(35)), strict=True):
+        matrix = np.eye(35)
+        matrix[row, column] = 0.1
+        assert DenseCovariance(matrix).repaired()[1] == "was not symmetric"
+        matrix[row, column] = matrix[column, row] = np.inf
+        with pytest.raises(rw.ModelError, match="NaN or infinite"):
+            DenseCovariance(matrix).repaired()

@@ -7,7 +7,7 @@ from scipy import stats
 
 import riskwalk as rw
 from riskwalk.engine.var import tails
-from riskwalk.engine.var.calibration import calibrated_tail
+from riskwalk.engine.var.calibration import Calibration, calibrated_tail
 
 DAILY = {"execution_lag": 0, "rebalance_every": 1, "cost_bps": 0}
 
@@ -117,6 +117,28 @@ def test_calibration_waits_for_a_horizon_to_end():
     shocked = np.where(np.arange(30) == 7, -50, errors)
     changed = (calibrated_tail(errors, errors, 10)[1] != calibrated_tail(errors, shocked, 10)[1]).any(axis=1)
     assert changed.argmax() == 17
+
+
+@pytest.mark.parametrize(("origins", "horizon"), [(1, 1), (300, 10), (25_000, 3)])
+def test_calibration_matches_a_plain_pool_in_one_call_or_day_by_day(origins, horizon):
+    rng = np.random.default_rng(origins)
+    one_day, whole = np.where(rng.random((2, origins)) < 0.1, np.nan, rng.standard_t(3, (2, origins)))
+    var, es = Calibration(horizon, origins).advance(one_day, whole)
+
+    squares = pd.Series(np.r_[np.ones(10), np.minimum(one_day**2, 25)])
+    bias = np.sqrt(sum(squares.ewm(halflife=days, ignore_na=True).mean() for days in (10, 250)) / 2).to_numpy()[10:]
+    errors = whole / np.r_[np.ones(horizon), bias][:origins]
+    prior = stats.t.ppf((np.arange(1000) + 0.5) / 1000, 4) / np.sqrt(2)
+    for row in {0, origins // 2, origins - 1}:
+        pool = np.r_[prior, errors[: row + 1][~np.isnan(errors[: row + 1])]]
+        quantiles = np.quantile(pool, [0.05, 0.01], method="weibull")
+        np.testing.assert_allclose(var[row], -bias[row] * quantiles)
+        np.testing.assert_allclose(es[row], [-bias[row] * pool[pool <= each + 1e-12].mean() for each in quantiles])
+
+    daily = Calibration(horizon, origins)
+    for row in range(min(origins, 300)):
+        daily.advance(one_day[row : row + 1], whole[row : row + 1])
+        assert daily.multiple == var[row, 1]
 
 
 def test_a_holding_that_the_forecast_leaves_out_still_adds_risk():

@@ -1,20 +1,18 @@
 """The calibrated VaR: a book's forecast volatility, corrected by that book's own finished errors."""
 
-from bisect import insort
-from collections import deque
-
 import numpy as np
+from numba import njit
 from scipy import special
 
 from ..arrays import Floats
 from .tails import LEVELS, Tail
 
-_FAST, _SLOW = 0.5 ** (1 / 10), 0.5 ** (1 / 250)
-_LARGEST_ERROR = 5
+_DECAYS = 0.5 ** (1 / np.array([10, 250]))
+_LARGEST_SQUARE = 25.0
 _PRIOR_DAYS = 10
 _PRIOR_ORIGINS = 1000
 _PRIOR_DOF = 4
-_SHARES = (1 - LEVELS).tolist()
+_SHARES = 1 - LEVELS
 
 
 class Calibration:
@@ -25,43 +23,65 @@ class Calibration:
     errors over the horizon, each divided by the bias at its origin, pooled with 1,000 quantiles of a t(4).
     """
 
-    def __init__(self, horizon: int) -> None:
-        grid = (np.arange(_PRIOR_ORIGINS) + 0.5) / _PRIOR_ORIGINS
-        self._pool = (special.stdtrit(_PRIOR_DOF, grid) * np.sqrt(1 - 2 / _PRIOR_DOF)).tolist()
-        self._fast = self._slow = 1.0
-        self._fast_days, self._slow_days = ((1 - decay**_PRIOR_DAYS) / (1 - decay) for decay in (_FAST, _SLOW))
-        self._biases = deque([1.0] * horizon, horizon)
+    def __init__(self, horizon: int, origins: int) -> None:
+        # Only the worst errors ever count, so the others are not kept.
+        ranks = np.arange(int(_SHARES.max() * (_PRIOR_ORIGINS + origins)) + 2)
+        grid = np.minimum((ranks + 0.5) / _PRIOR_ORIGINS, 1)
+        self._worst = np.where(grid < 1, special.stdtrit(_PRIOR_DOF, grid) * np.sqrt(1 - 2 / _PRIOR_DOF), np.inf)
+        self._squares, self._days = np.ones(len(_DECAYS)), (1 - _DECAYS**_PRIOR_DAYS) / (1 - _DECAYS)
+        self._biases, self._horizon = np.ones(horizon + origins), horizon
+        self._done, self._pooled = 0, _PRIOR_ORIGINS
+        #: The multiple for the 99% VaR at the last origin.
+        self.multiple = np.nan
 
-    def advance(self, one_day: float, whole: float) -> None:
-        """Move to the next origin, with the 1-day error and the horizon's error that end there. Either may be NaN."""
-        if whole == whole:
-            insort(self._pool, whole / self._biases[0])
-        if one_day == one_day:
-            square = min(one_day * one_day, _LARGEST_ERROR**2)
-            self._fast_days, self._slow_days = _FAST * self._fast_days + 1, _SLOW * self._slow_days + 1
-            self._fast += (square - self._fast) / self._fast_days
-            self._slow += (square - self._slow) / self._slow_days
-        self._biases.append(((self._fast + self._slow) / 2) ** 0.5)
+    def advance(self, one_day: Floats, whole: Floats) -> Tail:
+        """Move through some origins, given the 1-day and the horizon's errors that end at each, or NaN.
 
-    def tail(self, share: float) -> tuple[float, float]:
-        """The multiples for the VaR that is breached with probability `share`, and for its ES."""
-        pool, bias = self._pool, self._biases[-1]
-        position = share * (len(pool) + 1) - 1
-        beyond = int(position)
-        var = -pool[beyond] - (position - beyond) * (pool[beyond + 1] - pool[beyond])
-        return bias * var, -bias * sum(pool[: beyond + 1]) / (beyond + 1)
-
-    def multiple(self) -> float:
-        """The multiple for the 99% VaR."""
-        return self.tail(_SHARES[-1])[0]
+        Returns the multiples at each.
+        """
+        biases = self._biases[self._done : self._done + self._horizon + len(whole)]
+        _follow_bias(one_day, self._squares, self._days, biases[self._horizon :])
+        var, es, self._pooled = _shapes(whole / biases[: len(whole)], self._worst, self._pooled)
+        var, es = (biases[self._horizon :, None] * part for part in (var, es))
+        self._done, self.multiple = self._done + len(whole), float(var[-1, -1])
+        return var, es
 
 
 def calibrated_tail(one_day: Floats, whole: Floats, horizon: int) -> Tail:
     """The multiples at every origin, from the errors of the forecasts made at each."""
-    calibration, found = Calibration(horizon), []
     ending = (np.r_[np.full(days, np.nan), errors][: len(errors)] for days, errors in ((1, one_day), (horizon, whole)))
-    for errors in zip(*(each.tolist() for each in ending), strict=True):
-        calibration.advance(*errors)
-        found.append([calibration.tail(share) for share in _SHARES])
-    var, es = np.array(found).transpose(2, 0, 1)
-    return var, es
+    return Calibration(horizon, len(whole)).advance(*ending)
+
+
+@njit(cache=True)
+def _follow_bias(errors: Floats, squares: Floats, days: Floats, biases: Floats) -> None:
+    """Take `errors` into the averages `squares`, whose total weights are `days`, and write down each bias."""
+    for origin in range(len(errors)):
+        total = 0.0
+        for at in range(len(_DECAYS)):
+            if not np.isnan(errors[origin]):
+                days[at] = _DECAYS[at] * days[at] + 1
+                squares[at] += (min(errors[origin] * errors[origin], _LARGEST_SQUARE) - squares[at]) / days[at]
+            total += squares[at]
+        biases[origin] = np.sqrt(total / len(_DECAYS))
+
+
+@njit(cache=True)
+def _shapes(errors: Floats, worst: Floats, pooled: int) -> tuple[Floats, Floats, int]:
+    """The VaR and ES after each error joins a pool of `pooled`, whose `worst` are kept in order, and its new size."""
+    var, es = np.empty((len(errors), len(_SHARES))), np.empty((len(errors), len(_SHARES)))
+    for origin in range(len(errors)):
+        error, at = errors[origin], len(worst) - 1
+        pooled += not np.isnan(error)
+        if error < worst[at]:
+            while at and error < worst[at - 1]:
+                worst[at], at = worst[at - 1], at - 1
+            worst[at] = error
+        for level in range(len(_SHARES)):
+            position = _SHARES[level] * (pooled + 1) - 1
+            beyond, total = int(position), 0.0
+            for rank in range(beyond + 1):
+                total += worst[rank]
+            var[origin, level] = -worst[beyond] - (position - beyond) * (worst[beyond + 1] - worst[beyond])
+            es[origin, level] = -total / (beyond + 1)
+    return var, es, pooled

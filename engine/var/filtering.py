@@ -9,8 +9,10 @@ _DECAY = 0.94
 _SEED_DAYS = 20
 _LEAST_RESIDUALS = 50
 
+_kernel = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
-@njit(cache=True, error_model="numpy")
+
+@_kernel
 def residuals(daily: Floats, spans: Floats, horizon: int) -> tuple[Floats, Floats]:
     """Each row's `spans` over the EWMA volatility of its `daily` results before the span began.
 
@@ -20,28 +22,35 @@ def residuals(daily: Floats, spans: Floats, horizon: int) -> tuple[Floats, Float
     rows, width = daily.shape
     standard, kurtosis = np.empty((rows, width)), np.empty(rows)
     for row in range(rows):
-        seen, variance, count, total = 0, 0.0, 0, 0.0
+        values, seen, variance = standard[row], 0, 0.0
         for day in range(width):
-            standard[row, day] = np.nan
-        for day in range(width - horizon):
             if not np.isnan(daily[row, day]):
                 seen += 1
                 weight = 1 / seen if seen <= _SEED_DAYS else 1 - _DECAY
-                variance += weight * (daily[row, day] * daily[row, day] - variance)
-            if seen >= _SEED_DAYS and variance > 0 and not np.isnan(spans[row, day + horizon]):
-                standard[row, count] = spans[row, day + horizon] / np.sqrt(variance)
-                total += standard[row, count]
-                count += 1
-        mean, second, fourth = total / count, 0.0, 0.0
-        for at in range(count):
-            square = (standard[row, at] - mean) * (standard[row, at] - mean)
-            second += square
-            fourth += square * square
-        scale = np.sqrt(count / second) if count >= _LEAST_RESIDUALS and second > 0 else np.nan
-        for at in range(count):
-            standard[row, at] = (standard[row, at] - mean) * scale
-        kurtosis[row] = fourth / count * (scale * scale) * (scale * scale) - 3
+                variance = (1 - weight) * variance + weight * (daily[row, day] * daily[row, day])
+            values[day] = variance if seen >= _SEED_DAYS and variance > 0 and day < width - horizon else np.nan
+        following = spans[row, horizon:]
+        for day in range(len(following)):
+            values[day] = following[day] / np.sqrt(values[day])
+        kurtosis[row] = _standardise(values)
     return standard, kurtosis
+
+
+@_kernel
+def _standardise(values: Floats) -> float:
+    """Centre and scale `values` in place, passing over NaN, and return their excess kurtosis."""
+    count, total, second, fourth = 0.0, 0.0, 0.0, 0.0
+    for at in range(len(values)):
+        count += 0.0 if np.isnan(values[at]) else 1.0
+        total += 0.0 if np.isnan(values[at]) else values[at]
+    mean = total / count
+    for at in range(len(values)):
+        square = 0.0 if np.isnan(values[at]) else (values[at] - mean) * (values[at] - mean)
+        second, fourth = second + square, fourth + square * square
+    scale = np.sqrt(count / second) if count >= _LEAST_RESIDUALS and second > 0 else np.nan
+    for at in range(len(values)):
+        values[at] = (values[at] - mean) * scale
+    return fourth / count * (scale * scale) * (scale * scale) - 3
 
 
 def matching_dof(kurtosis: Floats) -> Floats:

@@ -38,7 +38,7 @@ def book_risk(
     for horizon in sorted(exposures):
         exposure = exposures[horizon]
         pnl, interest = outcomes.coming(held, days, horizon), outcomes.interest(held, days, horizon)
-        mean, deviation = exposure.mean[:origins, book], exposure.deviation[:origins, book]
+        mean, deviation = exposure.mean(slice(origins))[:, book], exposure.deviation(slice(origins))[:, book]
         errors = pnl / np.where(deviation > 0, deviation, np.nan)
         if horizon == 1:
             one_day = errors

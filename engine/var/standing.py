@@ -28,17 +28,16 @@ def standing_risk(market: Market, clock: Clock, book: Floats, methods: Collectio
     """Walk `clock`, holding the weights `book` at every origin, less any asset that was not listed then."""
     origins, horizon, returns = clock.origins, clock.setup.horizon, np.nan_to_num(market.values[: clock.origins.stop])
     listed = ~clock.universe.gone[: origins.stop]
-    held, exposures = book * listed[origins.start :], {days: Exposures.empty(len(origins), 1) for days in {1, horizon}}
+    held, exposures = book * listed[origins.start :], {days: Exposures(days, len(origins), 1) for days in {1, horizon}}
     with one_thread():
         for row, day in enumerate(origins):
             clock.advance(day)
             for days in sorted(exposures):
                 if (forecast := clock.forecast(days)) is not None:
-                    columns, weights = clock.market_columns(forecast), held[row, :, None]
-                    exposures[days].note(
-                        row, forecast, days, weights[columns], unmodelled(weights, columns, returns[: day + 1])
-                    )
-        if forecast is None or np.isnan(exposures[1].deviation[-1, 0]):
+                    columns, weights = clock.market_columns(forecast), held[row : row + 1]
+                    margin = unmodelled(weights, columns, returns[: day + 1])
+                    exposures[days].note(row, forecast, weights[:, columns], margin)
+        if forecast is None or np.isnan(exposures[1].deviation(-1)[0]):
             raise InputError(
                 f"The model gave no forecast for {market.dates[day]:%Y-%m-%d}: {clock.journal.failures[-1].cause}"
             )
@@ -46,9 +45,7 @@ def standing_risk(market: Market, clock: Clock, book: Floats, methods: Collectio
         risk = tables.of_risk(
             book_risk(held, origins.start, 0, exposures, outcomes, methods), market.dates[origins.start :], held
         )
-    slopes, pull = (
-        np.sign(book) * trailing_volatility(returns, np.arange(len(book))),
-        forecast.risk.times(book[columns]),
-    )
+    slopes = np.sign(book) * trailing_volatility(returns, np.arange(len(book)))
+    pull = forecast.risk.times(book[columns])
     slopes[columns] = pull / np.sqrt(book[columns] @ pull)
     return Standing(risk, slopes / (slopes @ book))

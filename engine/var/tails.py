@@ -32,10 +32,10 @@ class Sample:
     """Rows of P&L outcomes, with NaN for those that a row lacks."""
 
     def __init__(self, pnl: Floats) -> None:
-        ordered = np.sort(pnl, axis=1)
-        self.count = pnl.shape[1] - np.isnan(ordered).sum(axis=1)
-        self._losses = -ordered[:, : int(_PEAKS * pnl.shape[1]) + 2]
-        self._sums = np.cumsum(self._losses, axis=1)
+        worst = min(int(_PEAKS * pnl.shape[1]) + 2, pnl.shape[1])
+        self.count = pnl.shape[1] - np.isnan(pnl).sum(axis=1, dtype=np.int32)
+        self._losses = -np.sort(np.partition(pnl, worst - 1, axis=1)[:, :worst], axis=1)
+        self._sums = np.cumsum(self._losses[:, : int((1 - LEVELS.min()) * pnl.shape[1]) + 1], axis=1)
         self._rows = np.arange(len(pnl))[:, None]
 
     def empirical(self) -> Tail:
