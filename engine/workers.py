@@ -2,10 +2,7 @@
 
 import os
 import queue
-import signal
 import tempfile
-import threading
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
@@ -18,6 +15,7 @@ import numpy as np
 from .errors import InputError
 from .files import writing
 from .market import Market
+from .process import start_worker
 from .stash import Stash
 from .task import Result, Task, crashed, run_task
 
@@ -94,7 +92,7 @@ class _Pool:
     def _add_worker(self) -> None:
         from loky import ProcessPoolExecutor
 
-        self._executors.append(ProcessPoolExecutor(1, initializer=_follow_parent, initargs=(os.getpid(),)))
+        self._executors.append(ProcessPoolExecutor(1, initializer=start_worker, initargs=(os.getpid(),)))
         self._idle.put(self._executors[-1])
 
     def _run_one(self, at: int) -> Result:
@@ -112,18 +110,6 @@ class _Pool:
             return crashed(task, self._market)
         self._idle.put(executor)
         return result
-
-
-def _follow_parent(parent: int) -> None:
-    """Ctrl-C is for the parent, which then ends the workers. If the parent is killed, they end themselves."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(_POLL_SECONDS)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _counted(task: Task, stash: Stash, outline: Market, folder: Path, at: int) -> Result:

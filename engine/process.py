@@ -1,0 +1,36 @@
+"""How riskwalk's own processes start. It imports nothing heavy, so it acts before the libraries load."""
+
+import gc
+import os
+import signal
+import threading
+import time
+from functools import cache
+from importlib import import_module
+
+_WATCH_SECONDS = 0.1
+
+
+@cache
+def load_engine() -> None:
+    """Import the engine and its libraries, whose objects the garbage collector then never walks.
+
+    They last as long as the process, and walking them again and again as they load takes a fifth of that time.
+    """
+    gc.disable()
+    import_module(".task", __package__)
+    gc.freeze()
+    gc.enable()
+
+
+def start_worker(parent: int) -> None:
+    """Ctrl-C is for the parent, which then ends the workers. If the parent is killed, they end themselves."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    load_engine()
