@@ -15,6 +15,8 @@ from . import render, scorecard, stress
 from .charts import Axis, styles_of
 from .document import Block, Bullets, Column, Document, Finding, Section, Table, Tone
 
+_FIGURES = ("forecaster", "horizon", "level", "nav", "var", "es", "var_after_trade", "limit", "limit_broken")
+
 
 def replays(market: Market, weights: Floats, today: int, horizon: int, own: stress.Stress) -> pd.DataFrame:
     """What `weights`, bought and left alone, would have made in each stress period and in its worst stretches.
@@ -93,19 +95,7 @@ class BookRisk:
 
     def to_json(self) -> str:
         """Everything but `history`, with null for what is missing."""
-        names = (
-            "forecaster",
-            "horizon",
-            "level",
-            "nav",
-            "var",
-            "es",
-            "var_after_trade",
-            "limit",
-            "limit_broken",
-            "notes",
-        )
-        content = {"date": f"{self.date:%Y-%m-%d}"} | {name: getattr(self, name) for name in names}
+        content = {"date": f"{self.date:%Y-%m-%d}"} | {name: getattr(self, name) for name in (*_FIGURES, "notes")}
         content |= {f"{name}_money": self.nav and self.nav * getattr(self, name) for name in ("var", "es")}
         for name in ("measures", "positions", "groups", "stress", "record"):
             content[name] = json.loads(
@@ -120,10 +110,8 @@ class BookRisk:
     def document(self) -> Document:
         """The report, in no format yet."""
         past = self._headline(self.history)
-        axis, style = (
-            Axis(f"{self.horizon}-day P&L, share of NAV", "percent"),
-            styles_of([self.forecaster])[self.forecaster],
-        )
+        axis = Axis(f"{self.horizon}-day P&L, share of NAV", "percent")
+        style = styles_of([self.forecaster])[self.forecaster]
         chart = scorecard.pnl_chart(self.forecaster, past["origin"], past["pnl"], past["var"], self.level, style, axis)
         tests = self.record[self.record["method"] == DEFAULT_METHOD]
         record = scorecard.scorecard(

@@ -9,6 +9,7 @@ from scipy.special import betaincinv
 from ..engine.arrays import Bools
 from ..engine.tables import BOOK
 from .findings import Findings
+from .stats.overlap import usual_overlap
 
 _BREACH = ["origin", *BOOK, "horizon"]
 
@@ -53,7 +54,7 @@ def rate_interval(breached: Bools, horizon: int) -> tuple[float, float]:
     """
     if not len(breached):
         return math.nan, math.nan
-    centred, overlap = breached - breached.mean(), (horizon + 1) / 2
+    centred, overlap = breached - breached.mean(), usual_overlap(horizon)
     if centred.any():
         products = sum(centred[lag:] @ centred[:-lag] for lag in range(1, min(horizon, len(centred))))
         overlap = max(overlap, 1 + 2 * products / (centred @ centred))

@@ -4,20 +4,20 @@ A model with no values at all is left out. A figure that cannot be had, as in a 
 """
 
 import math
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from ..engine.arrays import Floats
+from ..engine.arrays import Bools, Floats
 from ..engine.errors import unknown
 from ..engine.ranking import RANKING_SCORES
 from ..engine.settings import per_period
 from ..engine.tables import BOOK
 from .stats.accuracy import confidence_set, diebold_mariano, superior_ability
 from .stats.columns import distinct
-from .stats.performance import sharpe, varies
+from .stats.performance import at_risk, sharpe, varies
 from .stats.selection import backtest_overfitting, deflated_sharpes
 from .stats.sharpe_intervals import sharpe_errors
 from .validation import VarValidation, assess
@@ -36,7 +36,7 @@ def forecast_table(scores: pd.DataFrame, horizon: int, periods_per_year: int, se
     scores = scores[scores[names].notna().any(axis=1)]
     forecasters = pd.Index(sorted(scores["forecaster"].unique()), name="forecaster")
     scores = scores[scores.groupby("origin")["origin"].transform("size") == len(forecasters)]
-    common = {name: _common(scores, name) for name in names}
+    common = {name: common_scores(scores, name) for name in names}
     columns = {"origins": len(common["log_loss"]) if "log_loss" in common else scores["origin"].nunique()}
     table = pd.DataFrame(columns | {name: values.mean() for name, values in common.items()}, forecasters)
     if "min_variance" in table:
@@ -83,7 +83,7 @@ def performance_table(
     `sharpe_low` and `sharpe_high` are its 95% interval. `difference` is its Sharpe less the best book's;
     `difference_low`, `difference_high` and `p_difference` allow for the best having been picked. Identical
     books are one of the `trials` behind `deflated_sharpe`. A `ruined` book is a trial too, but it has no
-    figures and does not shorten the others' `days`.
+    figures and does not shorten the others' `days`. A book that stays in cash is no trial and has no figures.
     """
     books, returns, ruined = _books(daily)
     firsts, places = distinct(returns.to_numpy())
@@ -124,7 +124,8 @@ def overfitting(daily: pd.DataFrame, periods_per_year: int, risk_free: float = 0
 def var_table(risk: pd.DataFrame, method: str | None = None) -> pd.DataFrame:
     """A row per forecaster, strategy, method, horizon and level, with the fields of `VarValidation`.
 
-    The rows of one strategy, horizon and level count the same origins, so their losses compare. A book
+    Each series is counted and tested at all of its origins, so that no other model's gaps can hide its breaches.
+    Its two losses are for comparing, so they are over the origins that its strategy, horizon and level share. A book
     that loses everything ends early without shortening the others.
     """
     origins = pd.Index(risk["origin"].unique()).sort_values()
@@ -136,31 +137,43 @@ def var_table(risk: pd.DataFrame, method: str | None = None) -> pd.DataFrame:
     places = origins.get_indexer(risk["origin"])
     values = risk[["pnl", "var", "es"]].to_numpy(dtype=float, na_value=np.nan).T
     keys = [*BOOK, "method", "horizon", "level"]
-    groups: dict[tuple, dict[tuple, Floats]] = {}
-    for key, rows in risk.groupby(keys, observed=True).indices.items():
+    rivals: dict[tuple[str, int, float], dict[tuple[str, str], Floats]] = {}
+    for (forecaster, strategy, way, horizon, level), rows in risk.groupby(keys, observed=True).indices.items():
         series = np.full((3, len(origins)), np.nan)
         series[:, places[rows]] = values[:, rows]
         if np.isfinite(series[1]).any():
-            groups.setdefault((key[1], int(key[3]), float(key[4])), {})[key[:3]] = series
-    records = [
-        dict(zip(keys[:3], key, strict=True)) | vars(assess(pnl, var, es, level, horizon))
-        for (_, horizon, level), group in groups.items()
-        for key, (pnl, var, es) in _on_common_origins(group).items()
-    ]
+            rivals.setdefault((strategy, int(horizon), float(level)), {})[forecaster, way] = series
+    records = []
+    for (strategy, horizon, level), group in rivals.items():
+        unshared = np.any([_gaps(pnl, var) for pnl, var, _ in group.values()], axis=0)
+        for (forecaster, way), series in group.items():
+            result = _assessed(series, unshared, level, horizon)
+            records.append({"forecaster": forecaster, "strategy": strategy, "method": way, **vars(result)})
     columns = [*keys, *(field.name for field in fields(VarValidation) if field.name not in keys)]
     return pd.DataFrame(records, columns=columns).sort_values(keys, ignore_index=True)
 
 
-def _on_common_origins(group: dict[tuple, Floats]) -> dict[tuple, Floats]:
-    """Blank the origins at which any of the (pnl, var, es) series has no VaR, unless it was ruined by then."""
-    absent = []
-    for pnl, var, _ in group.values():
-        gaps = np.isnan(var)
-        if (pnl <= -1).any():
-            gaps[np.flatnonzero(~gaps)[-1] :] = False
-        absent.append(gaps)
-    dropped = np.any(absent, axis=0)
-    return {key: np.where(dropped, np.nan, series) for key, series in group.items()}
+def common_scores(scores: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Origins x forecasters of one score, at the origins where all that ever have it do."""
+    return _wide(scores, "origin", ["forecaster"], name).dropna()
+
+
+def _gaps(pnl: Floats, var: Floats) -> Bools:
+    """The origins at which a book has no VaR, unless it was ruined by then."""
+    gaps = np.isnan(var)
+    if (pnl <= -1).any():
+        gaps[np.flatnonzero(~gaps)[-1] :] = False
+    return gaps
+
+
+def _assessed(series: Floats, unshared: Bools, level: float, horizon: int) -> VarValidation:
+    """The tests of the rows (pnl, var, es), with losses that leave out the `unshared` origins."""
+    pnl, var, es = series
+    own = assess(pnl, var, es, level, horizon)
+    if np.isnan(var[unshared]).all():
+        return own
+    shared = assess(pnl, np.where(unshared, np.nan, var), es, level, horizon)
+    return replace(own, quantile_loss=shared.quantile_loss, fz0_loss=shared.fz0_loss)
 
 
 def _wide(table: pd.DataFrame, time: str, keys: list[str], value: str) -> pd.DataFrame:
@@ -175,10 +188,6 @@ def _wide(table: pd.DataFrame, time: str, keys: list[str], value: str) -> pd.Dat
     return pd.DataFrame({key: columns[key] for key in sorted(columns)}, times, dtype=float)
 
 
-def _common(scores: pd.DataFrame, name: str) -> pd.DataFrame:
-    return _wide(scores, "origin", ["forecaster"], name).dropna()
-
-
 def _score_names(scores: pd.DataFrame) -> list[str]:
     return list(scores.drop(columns=["origin", "forecaster"]).select_dtypes("number").columns)
 
@@ -191,7 +200,7 @@ def _ranked(scores: pd.DataFrame, loss: str) -> pd.DataFrame:
     """Common origins x forecasters of one score, best first."""
     if loss not in _score_names(scores):
         raise unknown("loss", loss, _score_names(scores))
-    values = _common(scores, loss)
+    values = common_scores(scores, loss)
     return values[(_direction(loss) * values.mean()).sort_values(kind="stable").index]
 
 
@@ -205,9 +214,14 @@ def _against_best(losses: pd.DataFrame, horizon: int) -> pd.Series:
 
 
 def _books(daily: pd.DataFrame) -> tuple[pd.MultiIndex, pd.DataFrame, pd.MultiIndex]:
-    """All books; the net returns, on their common dates, of those that survive and vary; and the ruined ones."""
+    """All books; the net returns, on their common dates, of those that survive and take risk; and the ruined ones."""
     returns = _wide(daily, "date", BOOK, "net_return")
     books = returns.columns = pd.MultiIndex.from_tuples(list(returns.columns), names=BOOK)
     ruined = books.isin(list(daily.loc[daily["nav"] <= 0, BOOK].itertuples(index=False, name=None)))
     common = returns.loc[:, ~ruined].dropna()
-    return books, common.loc[:, np.array([varies(each) for each in common.to_numpy().T], bool)], books[ruined]
+    turnover = _wide(daily, "date", BOOK, "turnover").fillna(0)
+    risky = [
+        varies(own.to_numpy()) and at_risk(returns[book].ffill().to_numpy(), turnover[book].to_numpy())
+        for book, own in common.items()
+    ]
+    return books, common.loc[:, np.array(risky, bool)], books[ruined]

@@ -29,7 +29,8 @@ def capacity_table(findings: "Findings") -> pd.DataFrame:
     would trade less at a larger size, and do better than this.
     """
     config, rows = findings.config, []
-    for (forecaster, strategy), book in findings.tables["daily"].groupby(BOOK, sort=False) if config["impact"] else ():
+    ledgers = findings.ledgers if config["impact"] else {}
+    for (forecaster, strategy), book in ledgers.items():
         growth, others = 1 + book["gross_return"] - book["borrow"], book["commission"] + book["spread"]
         for multiple in _MULTIPLES:
             net = np.maximum(growth * (1 - others - book["impact"] * multiple**0.5) - 1, -1)

@@ -12,7 +12,7 @@ from ..engine.errors import InputError
 from ..engine.loading.tables import Source, Spelling
 from ..engine.loading.var_series import VarSeries, read_var_series
 from . import render, scorecard
-from .charts import Axis, Chart, styles_of
+from .charts import Axis, Chart, Series, styles_of
 from .document import Bullets, Column, Document, Finding, Gallery, Section, Table, Tone, counted, listed
 from .plausibility import check_plausible
 from .stats import timing
@@ -58,18 +58,11 @@ def validate(
         raise InputError(f"shift={shift!r} is not valid. Give the rows by which the P&L follows its VaR, 0 or more.")
     if not (isinstance(seed, int) and seed >= 0):
         raise InputError(f"seed={seed!r} is not valid. Give a whole number, 0 or more.")
-    place, sign = "" if isinstance(source, pd.DataFrame) else f"{source}, ", -1 if negative_var else 1
-    read, all_series, rows = (
-        read_var_series(source, pnl, var, es, dayfirst, Spelling(decimal=decimal, encoding=encoding)),
-        [],
-        [],
-    )
-    stated = {each.horizon for each in read} - {None}
-    if horizon is not None and horizon in stated:
-        read = [each for each in read if each.horizon in (None, horizon)]
-    elif len(stated | {horizon} - {None}) > 1:
-        raise InputError(f"{place}the VaR is over {listed(map(str, stated))} days. Set horizon to that of the P&L.")
-    horizon = (next(iter(stated), None) or 10) if horizon is None else horizon
+    place = "" if isinstance(source, pd.DataFrame) else f"{source}, "
+    read = read_var_series(source, pnl, var, es, dayfirst, Spelling(decimal=decimal, encoding=encoding))
+    horizon = _horizon(read, horizon, place)
+    read = [each for each in read if each.horizon in (None, horizon)]
+    sign, all_series, rows = -1 if negative_var else 1, [], []
     for each in read:
         if len(read) == 1 and None not in (level, each.level) and level != each.level:
             raise InputError(f"{place}{each.name} is at the level {each.level}, not {level}. Leave level out.")
@@ -83,6 +76,16 @@ def validate(
         all_series.append(series)
         rows.append(_tested(series, place + series.name, horizon, spacing, force, np.random.default_rng(seed)))
     return Validation(scorecard.judged(pd.DataFrame(rows)), all_series, horizon)
+
+
+def _horizon(read: list[VarSeries], asked: int | None, place: str) -> int:
+    """The horizon to test: one of those that the file states, if it states any."""
+    stated = sorted({each.horizon for each in read if each.horizon is not None})
+    if asked is None and len(stated) < 2:
+        return stated[0] if stated else 10
+    if asked is None or (stated and asked not in stated):
+        raise InputError(f"{place}the VaR is over {listed(map(str, stated))} days. Set horizon to that of the P&L.")
+    return asked
 
 
 def _tested(
@@ -110,16 +113,16 @@ def _tested(
         }
         if series.es is not None:
             tests["exceedance"] = timing.exceedance_residuals(pnl, var, series.es[known], rng)
-    return {
+    row = {
         "series": series.name,
         **asdict(result),
         "p_kupiec": result.p_coverage if result.test == "kupiec" else np.nan,
         "p_christoffersen": result.p_independence if result.test == "kupiec" else np.nan,
         "multiplier": np.nan if result.zone is None else timing.basel_multiplier(pnl < -var),
-        **{
-            key: value for name, test in tests.items() for key, value in ((name, test.statistic), (f"p_{name}", test.p))
-        },
     }
+    for key, test in tests.items():
+        row |= {key: test.statistic, f"p_{key}": test.p}
+    return row
 
 
 def _spacing(origins: pd.Index) -> int:
@@ -163,8 +166,8 @@ class Validation:
                 scorecard.pnl_chart(each.name, each.origins, each.pnl, each.var, level, styles[each.name], money)
             )
             if len(each.origins) > BASEL_DAYS:
-                name, style = f"{each.name}, {100 * level:g}%", styles[each.name]
-                counts.append(scorecard.rolling_breaches(name, each.origins, each.pnl < -each.var, BASEL_DAYS, style))
+                count = scorecard.rolling_breaches(each.pnl, each.var, BASEL_DAYS)
+                counts.append(Series(f"{each.name}, {100 * level:g}%", each.origins, count, styles[each.name]))
         x = scorecard.origin_axis(self.series[0].origins)
         rolling = [Chart(f"Breaches in the last {BASEL_DAYS} rows", x, Axis("Breaches", "count", include=[0]), counts)]
         sections = [
@@ -239,7 +242,7 @@ class Validation:
         columns = [
             Column("Series", log["series"], "model"),
             Column("VaR made on", log["origin"], "date" if log["origin"].dtype.kind == "M" else ".0f"),
-            Column("Level", log["level"], ".1%"),
+            scorecard.level_column(log["level"]),
             *(Column(header, log[name], form) for name, header in (("var", "VaR"), ("es", "ES"), ("loss", "Loss"))),
             Column("Excess", log["loss"] - log["var"], form),
             Column("Loss / VaR", log["ratio"], ".2f"),

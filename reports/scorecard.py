@@ -6,15 +6,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..engine.arrays import Floats
 from .charts import FAINT, INK, Axis, Chart, Series, Style
-from .document import Column, Table
+from .document import Column, Table, Tone
+from .stats.overlap import usual_overlap
 
 SIGNIFICANCE = 0.05
 #: With fewer breaches expected than this, counting overlapping horizons once, a pass says next to nothing.
 _FEWEST_EXPECTED = 1
-_TONES = {"pass": "good", "fail": "bad", "doubtful": "warn", "green": "good", "yellow": "warn", "red": "bad"}
 PASS, DOUBTFUL, FAIL, UNTESTED = "pass", "doubtful", "fail", "too short"
-VERDICT_KEY = (
+#: The tests that a verdict rests on.
+TESTS = ["p_coverage", "p_independence", "p_es"]
+_TONES: dict[str, Tone] = {PASS: "good", FAIL: "bad", DOUBTFUL: "warn", "green": "good", "yellow": "warn", "red": "bad"}
+_VERDICT_KEY = (
     "A series fails when one of its tests (coverage, independence, ES) rejects at 5% after allowing for their number, "
     "and is doubtful when one rejects only on its own."
 )
@@ -30,9 +34,15 @@ def verdict_column(header: str, words: Sequence[object] | pd.Series) -> Column:
     return Column(header, words, "text", [_TONES.get(str(word), "") for word in words])
 
 
+def level_column(levels: pd.Series) -> Column:
+    """Confidence levels, with the decimals that 97.5% or 99.97% need."""
+    places = next((each for each in (0, 1) if np.allclose(levels.round(each + 2), levels)), 2)
+    return Column("Level", levels, f".{places}%")
+
+
 def long_enough(tests: pd.DataFrame) -> pd.Series:
     """Whether each row of `VarValidation` fields has enough origins for a pass to mean something."""
-    overlap = np.where(tests["test"] == "overlap", (tests["horizon"] + 1) / 2, 1)
+    overlap = np.where(tests["test"] == "overlap", tests["horizon"].map(usual_overlap), 1)
     return tests["expected"] / overlap >= _FEWEST_EXPECTED
 
 
@@ -45,7 +55,7 @@ def judged(tests: pd.DataFrame) -> pd.DataFrame:
     table = tests.astype(dict.fromkeys(("level", "expected", "rate", "quantile_loss", "fz0_loss", "p_es"), float))
     for name in ("p_coverage", "p_independence"):
         table[name] = table[f"{name}_exact"].astype(float).fillna(table[name].astype(float))
-    p = table[["p_coverage", "p_independence", "p_es"]].to_numpy(float)
+    p = table[TESTS].to_numpy(float)
     adjusted = p * np.isfinite(p).sum(axis=1, keepdims=True)
     failed, doubted = ((values < SIGNIFICANCE).any(axis=1) for values in (adjusted, p))
     table["verdict"] = np.select([failed, doubted, ~long_enough(table)], [FAIL, DOUBTFUL, UNTESTED], PASS)
@@ -60,7 +70,7 @@ def scorecard(title: str, labels: Sequence[Column], tests: pd.DataFrame, extra: 
     """A row for each row of `judged(...)`. `labels` name the rows, and `extra` adds tests after the usual ones."""
     columns = [
         *labels,
-        Column("Level", tests["level"], ".0%" if np.allclose(tests["level"].round(2), tests["level"]) else ".1%"),
+        level_column(tests["level"]),
         verdict_column("Verdict", tests["verdict"]),
         Column("Tested", tests["observations"], ",.0f"),
         Column("Missing", tests["missing"], ",.0f"),
@@ -78,7 +88,7 @@ def scorecard(title: str, labels: Sequence[Column], tests: pd.DataFrame, extra: 
     note = (
         "Ratio is breaches over expected. Coverage tests their number, independence whether they cluster, and ES "
         f"whether losses beyond VaR are larger than forecast; * marks p under 0.05 and n/a a test that cannot be made. "
-        f"{VERDICT_KEY} Too short means that not even one separate breach was due. "
+        f"{_VERDICT_KEY} Too short means that not even one separate breach was due. "
         "Missing origins have no VaR or an unfinished horizon."
     )
     if (tests["test"] == "overlap").any():
@@ -105,10 +115,9 @@ def pnl_chart(
     return Chart(f"{title}: {count}", origin_axis(origins), y, series)
 
 
-def rolling_breaches(name: str, origins: ArrayLike, breached: ArrayLike, window: int, style: Style) -> Series:
-    """The line of how many of the last `window` origins were breached."""
-    counts = pd.Series(np.asarray(breached, float)).rolling(window).sum()
-    return Series(name, np.asarray(origins), counts.to_numpy(), style)
+def rolling_breaches(pnl: ArrayLike, var: ArrayLike, window: int) -> Floats:
+    """At each origin, how many of the last `window` were breached."""
+    return pd.Series(np.asarray(pnl) < -np.asarray(var)).rolling(window).sum().to_numpy()
 
 
 def origin_axis(origins: ArrayLike) -> Axis:

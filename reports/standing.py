@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 
 from .findings import Findings
-from .scorecard import DOUBTFUL, FAIL, PASS, SIGNIFICANCE, UNTESTED, long_enough
+from .scorecard import DOUBTFUL, FAIL, PASS, SIGNIFICANCE, TESTS, UNTESTED, long_enough
 
 PARTLY = "pass at 95%"
 BEST, CLOSE, WORSE, UNRANKED = "best", "as good", "worse", "not tested"
 ZONES = ("green", "yellow", "red")
-_TESTS = ["p_coverage", "p_independence", "p_es"]
 
 
 def forecast_standing(findings: Findings) -> pd.Series:
@@ -37,7 +36,7 @@ def _together(tests: pd.DataFrame) -> str:
     """Series fail together if a test rejects at 5% over the number of their tests (Bonferroni), so that correct
     VaRs fail at most once in 20 however many there are. They are doubtful if a series fails only on its own.
     """
-    p = tests[_TESTS].to_numpy(float)
+    p = tests[TESTS].to_numpy(float)
     if (p * np.isfinite(p).sum() < SIGNIFICANCE).any():
         return FAIL
     if (tests["verdict"] == FAIL).any():

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..engine.errors import InputError
+from .stats.performance import compounded
 
 _EXAMPLE = "covid=2020-02-20:2020-03-23"
 #: The user's periods: {name: (start, end)}, or texts of the form NAME=START:END.
@@ -110,7 +111,7 @@ def periods(dates: pd.DatetimeIndex, own: Stress = None) -> list[Period]:
 def found_periods(returns: pd.Series, month: int) -> list[Period]:
     """The deepest fall of `returns`, and their most volatile `month` rows."""
     found, dates = [], returns.index
-    nav = np.r_[1, np.cumprod(1 + returns.to_numpy())]
+    nav = np.r_[1, compounded(returns)]
     trough = int((nav / np.maximum.accumulate(nav)).argmin())
     if trough:
         found.append(Period("Deepest fall", dates[nav[:trough].argmax()], dates[trough - 1]))

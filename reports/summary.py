@@ -8,11 +8,11 @@ import pandas as pd
 
 from ..engine.arrays import Floats
 from ..engine.settings import per_period
-from ..engine.tables import BOOK, Tables
+from ..engine.tables import BOOK, DETAIL, Tables
 from ..engine.var.names import DEFAULT_METHOD
 from ..engine.var.tails import LEVELS
 from .costs import TRADING
-from .stats.performance import annual_return, annual_volatility, max_drawdown, sharpe, varies
+from .stats.performance import annual_return, annual_volatility, at_risk, max_drawdown, sharpe, varies
 
 
 def summarise(tables: Tables, manifest: Mapping[str, Any]) -> pd.DataFrame:
@@ -22,14 +22,13 @@ def summarise(tables: Tables, manifest: Mapping[str, Any]) -> pd.DataFrame:
     finished = risk[(risk["horizon"] == config["horizon"]) & (risk["method"] == DEFAULT_METHOD)].dropna(subset="pnl")
     breaches = finished["breach"].astype(float).groupby([finished[key] for key in (*BOOK, "level")])
     rates, counts = breaches.mean().to_dict(), breaches.size().to_dict()
-    failures, rows = tables["failures"], []
+    rows = []
     benchmark, daily = tables["benchmark"]["return"].to_numpy(), tables["daily"]
     # A benchmark that is a strategy has a book under each forecaster.
     led = daily[daily["strategy"] == config["benchmark"]].groupby("forecaster")["net_return"]
     benchmarks = {name: np.pad(own.to_numpy(), (0, len(benchmark) - len(own))) for name, own in led}
-    for (forecaster, strategy), book in tables["daily"].groupby(BOOK, sort=False):
+    for (forecaster, strategy), book in daily.groupby(BOOK, sort=False):
         returns = np.maximum(book["net_return"].to_numpy(), -1)
-        its_own = failures["strategy"].isna() | (failures["strategy"] == strategy)
         rows.append(
             {
                 "forecaster": forecaster,
@@ -39,24 +38,32 @@ def summarise(tables: Tables, manifest: Mapping[str, Any]) -> pd.DataFrame:
                 "annual_volatility": annual_volatility(returns, year),
                 "max_drawdown": max_drawdown(returns),
                 "turnover": book["turnover"].mean() * year,
-                **{
-                    f"breach_rate_{level:.0%}"[:-1]: rates.get((forecaster, strategy, level), np.nan)
-                    for level in LEVELS
-                },
+                **{f"breach_rate_{100 * each:.0f}": rates.get((forecaster, strategy, each), np.nan) for each in LEVELS},
                 **_costs(book, returns, year, config["risk_free"]),
                 **_against(returns, benchmarks.get(forecaster, benchmark)[: len(returns)], year, config["risk_free"]),
                 "var_origins": counts.get((forecaster, strategy, LEVELS[0]), 0),
-                "failures": int(((failures["forecaster"] == forecaster) & its_own).sum()),
+                "failures": _failures(tables, forecaster, strategy),
                 "ruined": bool(book["nav"].iloc[-1] <= 0),
             }
         )
     return pd.DataFrame(rows).sort_values("sharpe", ascending=False, kind="stable", ignore_index=True)
 
 
+def _failures(tables: Tables, forecaster: str, strategy: str) -> int:
+    """How many failures concern a book. The selector has those of every book that it followed."""
+    failures, books = tables["failures"], {(forecaster, strategy)}
+    if "chosen_forecaster" in (picks := tables.get(f"{DETAIL}selections", pd.DataFrame())):
+        own = picks[picks["forecaster"] == forecaster]
+        books.update(zip(own["chosen_forecaster"], own["chosen_strategy"], strict=True))
+    concerned = np.zeros(len(failures), bool)
+    for name, traded in books:
+        concerned |= (failures["forecaster"] == name) & (failures["strategy"].fillna(traded) == traded)
+    return int(concerned.sum())
+
+
 def _sharpe(book: pd.DataFrame, column: str, year: int, risk_free: float) -> float:
-    """A book that earns the same every day has none, although it earned less before it was bought."""
-    returns, traded = np.maximum(book[column].to_numpy(), -1), book["turnover"].to_numpy() > 0
-    return sharpe(returns, year, risk_free) if traded.any() and varies(returns[traded.argmax() + 1 :]) else np.nan
+    returns = np.maximum(book[column].to_numpy(), -1)
+    return sharpe(returns, year, risk_free) if at_risk(returns, book["turnover"].to_numpy()) else np.nan
 
 
 def _costs(book: pd.DataFrame, net: Floats, year: int, risk_free: float) -> dict[str, float]:

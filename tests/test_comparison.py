@@ -35,7 +35,7 @@ def daily_of(drifts, days=1000):
     for name, drift in drifts.items():
         for strategy, net in {"active": market + rng.normal(drift, 0.002, days), "equal-weight": market}.items():
             book = {"forecaster": name, "strategy": strategy, "net_return": net, "nav": np.cumprod(1 + net)}
-            parts.append(pd.DataFrame({"date": DATES[:days], **book}))
+            parts.append(pd.DataFrame({"date": DATES[:days], **book, "turnover": np.arange(days) == 0}))
     return stacked(parts)
 
 
@@ -129,16 +129,31 @@ def test_a_ruined_book_comes_last_and_does_not_shorten_the_others():
     assert set(table["days"]) == {1000} and set(table["trials"]) == {3}
 
 
-def test_var_table_is_validate_var_on_common_origins_with_gaps_kept():
+def test_a_book_in_cash_is_no_trial_and_never_the_best():
+    daily = daily_of({"a": -0.002, "idle": 0}).query("strategy == 'active'")
+    idle = daily["forecaster"] == "idle"
+    daily.loc[idle, ["net_return", "turnover"]] = 1.05 ** (1 / 252) - 1, False
+    daily.loc[idle & (daily["date"] == DATES[0]), "net_return"] = 0
+    table = performance_table(daily, 252, 0.05).set_index("forecaster")
+    assert table.loc["a", ["difference", "trials"]].tolist() == [0, 1]
+    assert table.loc["idle", ["sharpe", "sharpe_low", "deflated_sharpe"]].isna().all()
+
+
+def test_var_table_tests_each_series_on_its_own_origins_and_compares_losses_on_common_ones():
     risk = risk_of({"right": 1, "narrow": 0.5})
     gap = risk["origin"].isin(DATES[100:300:3])
     table = var_table(risk[~(gap & (risk["forecaster"] == "narrow"))], "normal")
     assert len(table) == 4
     for row in table.itertuples():
         own = risk.query("forecaster == @row.forecaster and method == 'normal' and horizon == @row.horizon")
-        alone = rw.validate_var(own["pnl"].mask(gap), own["var"], 0.99, row.horizon, es=own["es"])
-        for name in ("observations", "breaches", "p_coverage", "p_independence", "p_es", "fz0_loss"):
+        whole, shared = (
+            rw.validate_var(pnl, own["var"], 0.99, row.horizon, es=own["es"])
+            for pnl in (own["pnl"], own["pnl"].mask(gap))
+        )
+        alone = shared if row.forecaster == "narrow" else whole
+        for name in ("observations", "breaches", "p_coverage", "p_independence", "p_es"):
             assert getattr(row, name) == pytest.approx(getattr(alone, name), nan_ok=True)
+        assert (row.quantile_loss, row.fz0_loss) == pytest.approx((shared.quantile_loss, shared.fz0_loss))
     assert list(table["p_coverage"] < 0.01) == list(table["forecaster"] == "narrow")
 
 

@@ -180,6 +180,42 @@ class Broken(rw.Forecaster):
         raise RuntimeError("No <luck>.")
 
 
+class Tiring(Constant):
+    def forecast(self, history, horizon):
+        if history.dates[-1] > pd.Timestamp("2015-10-01"):
+            raise RuntimeError("No more.")
+        return super().forecast(history, horizon)
+
+
+def test_a_model_that_stops_is_named_and_leaves_the_others_vars_tested_in_full():
+    models = {"ewma": "ewma", "tired": Tiring()}
+    run = rw.backtest(prices_of(factor_returns(300, 3)), models, "min-variance", workers=1, **QUICK)
+    tested = run.comparison.scorecard.query("horizon == 10 and level == 0.99").set_index("forecaster")["observations"]
+    assert tested.to_dict() == run.summary.set_index("forecaster")["var_origins"].to_dict()
+    assert tested["ewma"] > 2 * tested["tired"] > 0
+    assert f"as tired has no forecast at {tested['ewma'] - tested['tired']}" in verdict_of(run)["Which forecaster"].text
+
+
+class Moody(rw.PassiveStrategy):
+    """Holds the first asset at its first decision, and then fails."""
+
+    def target(self, book):
+        if book.weights.any():
+            raise RuntimeError("Not today.")
+        return np.eye(len(book.assets))[0]
+
+
+@pytest.mark.parametrize("drift", [0.02, -0.02])
+def test_the_selector_has_the_failures_of_the_books_that_it_followed(drift):
+    prices = prices_of(factor_returns(260, 3) + np.array([drift, 0, -drift]))
+    run = rw.backtest(prices, "ewma", [Moody(), "equal-weight"], select=30, workers=1, **QUICK)
+    assert set(run.details["selections"]["chosen_strategy"]) == {"Moody" if drift > 0 else "equal-weight"}
+    counts = run.summary.set_index("strategy")["failures"]
+    assert counts["Moody"] == len(run.failures) > 0
+    assert counts["walk-forward"] == (counts["Moody"] if drift > 0 else 0)
+    assert frames_of(run)["Forecasters"].set_index("Forecaster")["Failed steps"]["selected"] == counts["walk-forward"]
+
+
 class Reckless(rw.PassiveStrategy):
     def target(self, book):
         return np.full(len(book.assets), 40.0)

@@ -21,6 +21,7 @@ from riskwalk.reports.charts import Axis, Chart, Series, styles_of
 from riskwalk.reports.document import Column, Document, Finding, Section, Table
 from riskwalk.reports.render import svg, write, xlsx
 from riskwalk.reports.render.scales import scales_of
+from riskwalk.reports.scorecard import level_column
 from riskwalk.terminal import print_run
 
 NAMES = ["<img src=x>", "=1+1", "$A_{ $B", "_Ørsted[b]"]
@@ -181,6 +182,17 @@ def test_a_long_line_keeps_its_extremes_and_its_gaps():
     np.testing.assert_allclose(
         [points[:, 1].max(), points[:, 1].min()], 2000 * scales_of(chart)[1].share([1, -1]), atol=1
     )
+
+
+def test_a_point_beside_its_row_names_that_row_when_pointed_at():
+    points = Series("a", [0.1, 0.2], [0.75, 0.25], styles_of("a")["a"], "points")
+    drawn = svg.plot(Chart("", Axis("x"), Axis("y", names=["first", "second"]), [points]))
+    assert re.findall("<title>a, (.*?)</title>", drawn) == ["0.1, second", "0.2, first"]
+
+
+def test_levels_show_the_decimals_that_they_have():
+    texts = [level_column(pd.Series([level])).text(0) for level in (0.99, 0.975, 0.9997)]
+    assert texts == ["99%", "97.5%", "99.97%"]
 
 
 def test_every_scale_has_a_few_distinct_ticks():

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..charts import Axis, Chart, Series
+from ..comparison import common_scores
 from ..document import Block, Column, Fold, Gallery, Paragraph, Table
 from ..findings import Findings
 from ..scorecard import significant
@@ -112,8 +113,7 @@ def _error_form(part: str, error: str) -> str:
 
 
 def _common(findings: Findings, score: str) -> pd.DataFrame:
-    wide = findings.tables["scores"].pivot(index="origin", columns="forecaster", values=score)
-    return wide[findings.standing["forecaster"]].replace([np.inf, -np.inf], np.nan).dropna()
+    return common_scores(findings.tables["scores"], score).reindex(columns=findings.standing["forecaster"])
 
 
 def advantage(findings: Findings) -> Chart:

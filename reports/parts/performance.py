@@ -12,10 +12,11 @@ from ..costs import capacity_table, cost_table
 from ..document import Block, Column, Fold, Gallery, Paragraph, Table, formatted
 from ..findings import Findings
 from ..scorecard import significant
-from ..stats.performance import annual_return, annual_volatility, max_drawdown, sharpe
+from ..stats.performance import annual_return, annual_volatility, compounded, drawdowns, max_drawdown, sharpe
 from .common import DATE, book_columns, books_of, by_strategy, columns, lines, rolling_window, span
 
 _LOG_RANGE = 4
+_DETAIL = ("95% low", "95% high", "Deflated Sharpe", "Volatility", "Drawdown", "Turnover")
 
 
 def blocks(findings: Findings) -> list[Block]:
@@ -32,7 +33,7 @@ def blocks(findings: Findings) -> list[Block]:
         Fold("Costs", [_costs(findings), *([gallery] if (gallery := capacity(findings)).charts else [])]),
         Fold("Against the benchmark", [_relative(findings)]),
     ]
-    if len(picks := findings.detail("selections")):
+    if findings.config["select"] and len(picks := findings.detail("selections")):
         found.append(Fold("What the walk-forward selector followed", [_selections(picks)]))
     return found
 
@@ -69,11 +70,7 @@ def books(findings: Findings, *, brief: bool = False) -> Table:
         "what the luckiest of these books would show. Turnover is in multiples of NAV."
     )
     whole = Table("Books, best Sharpe ratio first", shown, note if brief else note + more)
-    return (
-        whole.without("95% low", "95% high", "Deflated Sharpe", "Volatility", "Drawdown", "Turnover")
-        if brief
-        else whole
-    )
+    return whole.without(*_DETAIL) if brief else whole
 
 
 def _benchmark(findings: Findings) -> Paragraph:
@@ -96,10 +93,6 @@ def _reference(findings: Findings, path: Callable[[pd.Series], Floats]) -> Serie
     return Series("Benchmark", findings.dates, path(findings.tables["benchmark"]["return"]), REFERENCE, width=0.8)
 
 
-def _nav(returns: pd.Series) -> Floats:
-    return np.cumprod(np.maximum(1 + returns.to_numpy(), 0))
-
-
 def _growth_chart(title: str, series: list[Series]) -> Chart:
     values = np.concatenate([numbers(each.y) for each in series])
     log = bool(values.max() > _LOG_RANGE * values.min() > 0)
@@ -108,7 +101,7 @@ def _growth_chart(title: str, series: list[Series]) -> Chart:
 
 def growth(findings: Findings, strategy: str) -> Chart:
     """Each book's NAV."""
-    return _growth_chart("Growth, net of costs", _paths(findings, strategy, _nav))
+    return _growth_chart("Growth, net of costs", _paths(findings, strategy, compounded))
 
 
 def gross_and_net(findings: Findings, strategy: str) -> Chart:
@@ -116,22 +109,18 @@ def gross_and_net(findings: Findings, strategy: str) -> Chart:
     name = findings.ranked.loc[findings.ranked["strategy"] == strategy, "forecaster"].iloc[0]
     book = findings.ledgers[name, strategy]
     series = [
-        Series("Gross", book["date"], _nav(book["gross_return"]), FAINT, width=2),
-        Series("Net", book["date"], _nav(book["net_return"]), Style(findings.styles[name].colour)),
-        _reference(findings, _nav),
+        Series("Gross", book["date"], compounded(book["gross_return"]), FAINT, width=2),
+        Series("Net", book["date"], compounded(book["net_return"]), Style(findings.styles[name].colour)),
+        _reference(findings, compounded),
     ]
     best = ", the best Sharpe ratio" * (len(books_of(findings, strategy)) > 1)
     return _growth_chart(f"Gross and net for {name}{best}", series)
 
 
 def drawdown(findings: Findings, strategy: str) -> Chart:
-    """Each book's fall from its peak. The starting capital is a peak."""
-
-    def fall(returns: pd.Series) -> Floats:
-        nav = _nav(returns)
-        return nav / np.maximum.accumulate(np.maximum(nav, 1)) - 1
-
-    series = [replace(each, width=min(each.width, 1)) for each in _paths(findings, strategy, fall)]
+    """Each book's fall from its peak."""
+    paths = _paths(findings, strategy, lambda returns: -drawdowns(returns))
+    series = [replace(each, width=min(each.width, 1)) for each in paths]
     return Chart("Drawdown", DATE, Axis("Fall from the last peak", "percent"), series)
 
 

@@ -6,10 +6,10 @@ from ..charts import Axis, Chart
 from ..document import Block, Fold, Gallery, Paragraph
 from ..findings import Findings
 from ..scorecard import origin_axis, pnl_chart, rolling_breaches
+from ..stats.breaches import BASEL_DAYS
 from .common import books_of, by_strategy, lines, rolling_window, span
 
 _MOST_OPEN = 4
-_BASEL_DAYS = 250
 
 
 def blocks(findings: Findings) -> list[Block]:
@@ -44,16 +44,15 @@ def pnl_against_var(findings: Findings, strategy: str, horizon: int, level: floa
 
 def breach_count(findings: Findings, strategy: str) -> Chart:
     """How many of the last 250 one-day 99% VaRs were breached, or of fewer in a short run."""
-    window = _BASEL_DAYS if len(findings.dates) > 1.2 * _BASEL_DAYS else rolling_window(findings, _BASEL_DAYS)
+    window = BASEL_DAYS if len(findings.dates) > 1.2 * BASEL_DAYS else rolling_window(findings, BASEL_DAYS)
     counts = {}
     for name in books_of(findings, strategy):
         if (risk := findings.var_series.get((name, strategy, 1, 0.99))) is not None:
             risk = risk.dropna(subset="pnl")
-            line = rolling_breaches(name, risk.index, risk["pnl"] < -risk["var"], window, findings.styles[name])
-            counts[name] = (line.x, line.y)
+            counts[name] = (risk.index, rolling_breaches(risk["pnl"], risk["var"], window))
     y = Axis(f"Breaches in the last {window} {findings.unit}s", "count", guide=0.01 * window, include=[0, 1])
     note = "The dashed line is the expected count."
-    if window == _BASEL_DAYS:
+    if window == BASEL_DAYS:
         note += " Basel's light turns yellow at 5 and red at 10."
     title = f"Rolling breaches of the {span(findings, 1)} 99% VaR of {strategy}"
     return Chart(title, origin_axis(findings.dates), y, lines(findings, counts), note)

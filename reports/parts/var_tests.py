@@ -11,7 +11,7 @@ def blocks(findings: Findings) -> list[Block]:
     """A scorecard per horizon for the default method."""
     text = (
         f"The {DEFAULT_METHOD} VaR scales a book's forecast volatility by that book's own past errors, and takes the "
-        "shape of its tail from them. Each row tests it on one book, at the origins that the strategy's books share."
+        "shape of its tail from them. Each row tests it on one book, at every origin where that book has one."
     )
     cards: list[Block] = []
     for horizon in findings.horizons:
@@ -54,7 +54,8 @@ def _methods(findings: Findings) -> Table:
     )
     note = (
         "The quantile loss penalises both breaches and a VaR that is too wide, and FZ0 does so for VaR and ES "
-        "together; lower is better. The workbook (xlsx) has the scorecard of every method."
+        "together; lower is better. Both use the origins that a strategy's books share. "
+        "The workbook (xlsx) has the scorecard of every method."
     )
     return Table("VaR methods, best quantile loss first", shown, note)
 

@@ -11,12 +11,15 @@ from ..findings import Findings
 from ..scorecard import DOUBTFUL, FAIL, PASS, SIGNIFICANCE, UNTESTED, verdict_column
 from ..standing import BEST, CLOSE, PARTLY, WORSE, ZONES, forecast_standing, var_standing
 from ..stats.accuracy import fewest_origins
+from ..stats.overlap import usual_overlap
 from .common import joined, span
 
 # The model confidence set is somewhat too eager, so p-values from here to 5% are called borderline.
 _BORDERLINE = 0.02
 # With fewer separate breaches due than this, the tests often miss a VaR that is 20% too low.
 _ENOUGH_BREACHES = 4
+# A comparison on a smaller share of the origins than this says so.
+_MOST_ORIGINS = 0.9
 
 
 def blocks(findings: Findings) -> list[Block]:
@@ -60,7 +63,7 @@ def _trust(findings: Findings, var: dict[str, pd.DataFrame]) -> Finding:
         needed = fewest_origins(findings.horizon)
         text = f"{best} has the lowest forecast loss, but the test needs {needed:,} origins with losses that vary"
         text += f", and the models share {table['origins'].iloc[0]:,}."
-        return Finding(topic, "This run cannot tell the forecasters apart.", text, "warn")
+        return Finding(topic, "This run cannot tell the forecasters apart.", joined([text, _lacking(findings)]), "warn")
     close, worse = (words.index[words == word].tolist() for word in (CLOSE, WORSE))
     faults = _faults(findings, var, best)
     if close:
@@ -75,10 +78,23 @@ def _trust(findings: Findings, var: dict[str, pd.DataFrame]) -> Finding:
             f"Significantly worse: {listed(worse)}." if worse and close else "",
             f"The case against {listed(borderline, 3)} is borderline." if len(borderline) else "",
             f"On variances alone, {listed(by_variance, 3)} cannot be ruled out." if len(by_variance) else "",
+            _lacking(findings),
             f"But take care: for {best}, {listed(faults)}." if faults else "",
         ]
     )
     return Finding(topic, headline, text, "warn" if faults else "" if close else "good")
+
+
+def _lacking(findings: Findings) -> str:
+    """A sentence on the forecaster with the fewest scores, if the comparison loses many origins."""
+    counts = findings.tables["scores"].dropna(subset="log_loss")["forecaster"].value_counts()
+    shared, most = findings.standing["origins"].iloc[0], counts.max()
+    if shared >= _MOST_ORIGINS * most:
+        return ""
+    return (
+        f"Only {shared:,} of {most:,} origins could be compared, as {counts.idxmin()} has no forecast at "
+        f"{most - counts.min():,} of them."
+    )
 
 
 def _faults(findings: Findings, var: dict[str, pd.DataFrame], name: str) -> list[str]:
@@ -183,7 +199,7 @@ def _cautions(findings: Findings) -> Finding:
     faults = listed(text for text, count in counts.items() if count)
     tests = findings.scorecard
     origins = max(tests.loc[tests["horizon"] == findings.horizon, "observations"], default=0)
-    weak = 0.01 * origins / ((findings.horizon + 1) / 2) < _ENOUGH_BREACHES
+    weak = 0.01 * origins / usual_overlap(findings.horizon) < _ENOUGH_BREACHES
     spans = counted(origins // findings.horizon, f"separate {span(findings)} span")
     power = (
         f"A pass of the {span(findings)} 99% VaR is weak evidence: the run holds only {spans}."
@@ -198,10 +214,12 @@ def _cautions(findings: Findings) -> Finding:
 def _forecasters(findings: Findings) -> Table:
     names, words = findings.forecasters, forecast_standing(findings)
     tests = findings.scorecard
-    var = var_standing(tests, "forecaster").reindex(names)
+    zones = var_standing(tests, "forecaster")["zone"].reindex(names)
     totals = tests[tests["level"] == 0.99].groupby(["horizon", "forecaster"])[["breaches", "observations"]].sum()
     rates = (totals["breaches"] / totals["observations"]).to_dict()
-    failures = findings.tables["failures"]["forecaster"].value_counts()
+    failures = findings.tables["failures"]["forecaster"].value_counts().reindex(names)
+    # The selector has no rows of its own: the summary gives it those of the books that it followed.
+    failures = failures.fillna(findings.tables["summary"].groupby("forecaster")["failures"].max())
     tones = {BEST: "good", CLOSE: "good", WORSE: "bad"}
     columns = [
         Column("Forecaster", names, "model"),
@@ -214,9 +232,9 @@ def _forecasters(findings: Findings) -> Table:
             Column(f"{span(findings, days)} 99% breach rate", [rates.get((days, name)) for name in names], ".2%")
             for days in findings.horizons
         ),
-        *([verdict_column("Worst Basel light", var["zone"])] if var["zone"].notna().any() else []),
+        *([verdict_column("Worst Basel light", zones)] if zones.notna().any() else []),
         Column("Best Sharpe", findings.ranked.groupby("forecaster")["sharpe"].max().reindex(names), ".2f"),
-        Column("Failed steps", failures.reindex(names, fill_value=0), ",.0f"),
+        Column("Failed steps", failures, ",.0f"),
     ]
     note = (
         "Worse means outside the 95% model confidence set of the log loss (part 5). A forecaster's VaR fails when a "

@@ -14,8 +14,8 @@ from matplotlib.ticker import NullLocator
 from ..charts import Chart, Series, numbers, shortened
 from ..document import Gallery, printable
 from .scales import Scale, scales_of
+from .tones import AXIS, GRID, INK, SOFT
 
-_SOFT = "#525E68"
 _FONT_SIZE = 7.5
 _LEGEND_ROW = 11
 # About how many characters of that size fit in an inch.
@@ -56,15 +56,15 @@ def _draw(axes: Axes, chart: Chart, width: float, legend: list[Series]) -> int:
         _plot(axes, series)
     for line, guide in ((axes.axvline, chart.x.guide), (axes.axhline, chart.y.guide)):
         if guide is not None:
-            line(guide, color="#1C2329", linewidth=0.7, dashes=(4, 4))
+            line(guide, color=INK, linewidth=0.7, dashes=(4, 4))
     x, y = scales_of(chart)
     axes.set(xscale="log" if x.log else "linear", yscale="log" if y.log else "linear")
     _label(axes.xaxis, x, textwrap.fill(chart.x.label, int(_PER_INCH * (width - 1))))
     _label(axes.yaxis, y, textwrap.fill(chart.y.label, 24))
     axes.set(xlim=(x.low, x.high), ylim=(y.low, y.high), axisbelow=True)
     axes.spines[["top", "right", "left"]].set_visible(False)
-    axes.spines["bottom"].set_color("#8794A0")
-    axes.grid(color="#EAEDF0")
+    axes.spines["bottom"].set_color(AXIS)
+    axes.grid(color=GRID)
     legend_rows = _legend(axes, legend, width, loc="lower left", bbox_to_anchor=(0, 1))
     title = textwrap.fill(printable(chart.title), int(0.75 * _PER_INCH * (width - 0.8)))
     style = {"fontsize": _FONT_SIZE + 0.5, "fontweight": "bold"}
@@ -97,9 +97,9 @@ def _artist(series: Series, x: np.ndarray, y: np.ndarray) -> Line2D:
 def _label(axis: DrawnAxis, scale: Scale, label: str) -> None:
     values, texts = zip(*scale.ticks, strict=True) if scale.ticks else ((), ())
     axis.set_minor_locator(NullLocator())
-    axis.set_tick_params(length=0, labelsize=_FONT_SIZE - 0.5, labelcolor=_SOFT)
+    axis.set_tick_params(length=0, labelsize=_FONT_SIZE - 0.5, labelcolor=SOFT)
     axis.set_ticks(values, [printable(text) for text in texts], parse_math=False)
-    axis.set_label_text(label, fontsize=_FONT_SIZE, color=_SOFT, parse_math=False)
+    axis.set_label_text(label, fontsize=_FONT_SIZE, color=SOFT, parse_math=False)
 
 
 def _legend(owner: Axes | Figure, entries: list[Series], width: float, **place: Any) -> int:

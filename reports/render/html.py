@@ -14,7 +14,7 @@ from markupsafe import Markup, escape
 from ..charts import Style
 from ..document import Column, Document, Table, printable
 from . import svg
-from .tones import TINTS, TONES
+from .tones import GREYS, TINTS, TONES
 
 _SHORT = 16
 # Where a longer name may break: after the punctuation of "dcc:target=linear" or a space.
@@ -45,7 +45,8 @@ def _template() -> Template:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    templates.globals.update(svg=svg, rows=_rows, tones=TONES, tints=TINTS, kind=lambda block: type(block).__name__)
+    templates.globals.update(svg=svg, rows=_rows, kind=lambda block: type(block).__name__)
+    templates.globals.update(greys=GREYS, tones=TONES, tints=TINTS)
     return templates.get_template("page.html")
 
 

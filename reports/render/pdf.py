@@ -27,8 +27,8 @@ from ..document import (
     unfolded,
 )
 from .figure import figure
-from .pdf_text import BOLD, FONT, INK, RULE, SOFT, WASH, markup, paragraph, register_fonts, style, width_of
-from .tones import TINTS, TONES
+from .pdf_text import BOLD, FONT, markup, paragraph, register_fonts, style, width_of
+from .tones import INK, RULE, SOFT, TINTS, TONES, WASH
 
 _PAGE, _MARGIN = landscape(A4), 30
 # A frame pads its content by 6 points on each side.

@@ -13,9 +13,9 @@ from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.platypus import Paragraph
 
 from ..document import printable
+from .tones import INK
 
 FONT, BOLD = "DejaVuSans", "DejaVuSans-Bold"
-INK, SOFT, RULE, WASH = "#1C2329", "#525E68", "#DFE4E8", "#F4F6F8"
 # DejaVu has no Chinese, Japanese or Korean. PDF readers supply these two.
 _CHINESE, _KOREAN = "STSong-Light", "HYGothic-Medium"
 

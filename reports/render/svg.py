@@ -128,7 +128,7 @@ def _tips(chart: Chart, series: Series) -> list[str]:
     texts = []
     for axis, values in ((chart.x, numbers(series.x)), (chart.y, numbers(series.y))):
         if axis.names:
-            texts.append([axis.names[int(at)] for at in values])
+            texts.append([axis.names[round(at)] for at in values])
         elif axis.kind == "date":
             texts.append(values.astype("datetime64[D]").astype(str).tolist())
         else:

@@ -12,7 +12,7 @@ import pandas as pd
 from xlsxwriter import Workbook
 
 from ..document import Block, Bullets, Column, Document, Finding, Paragraph, Table, printable, unfolded
-from .tones import TINTS
+from .tones import SOFT, TINTS
 
 #: Excel's limit. A longer table goes on over more sheets.
 SHEET_ROWS = 1_048_576
@@ -96,7 +96,7 @@ class _Writer:
     def _sheet(self, name: str, table: Table, rows: range) -> None:
         sheet = self._book.add_worksheet(name)
         sheet.write_string(0, 0, printable(table.title), self._format(bold=True, font_size=13))
-        sheet.write_string(1, 0, printable(table.note), self._format(font_color="#525E68"))
+        sheet.write_string(1, 0, printable(table.note), self._format(font_color=SOFT))
         for at, column in enumerate(table.columns):
             longest = max(len(column.text(row)) for row in rows[:200])
             sheet.set_column(at, at, min(max(longest, len(column.header) + 2) + 2, 70))

@@ -51,7 +51,7 @@ def confidence_set(losses: Floats, horizon: int, seed: int = 0) -> Floats:
     order = np.argsort(means, kind="stable")
     firsts, places = distinct(np.vstack([condensed - means, np.full(len(means), np.abs(losses).max())])[:, order])
     leaders = order[firsts]
-    p = np.ones(len(leaders))
+    p: Floats = np.ones(len(leaders))
     if len(leaders) > 1:
         p = eliminate(_for_bootstrap(condensed[:, leaders], len(leaders) * (len(leaders) - 1)), seed)
     always_worse = means[order] - means[leaders][places] > rounding(losses)

@@ -60,7 +60,7 @@ class Null:
         worst = np.flatnonzero(counted.take(candidates))[: breaches + 1]
         stretch, excess = self._stretch[worst[:-1]], self._sums[worst[-1]] - self._sums[worst[:-1]]
         number = np.bincount(stretch, minlength=self._stretches)
-        return _Breaches(number, np.bincount(stretch, excess / excess.mean(), self._stretches))
+        return _Breaches(number, np.bincount(stretch, excess / excess.mean(), self._stretches).astype(float))
 
     def _patterns(self, days: Ints) -> Iterable[tuple[bytes, int]]:
         """Each pattern of counted days within a stretch, and how many stretches have it."""

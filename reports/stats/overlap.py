@@ -12,6 +12,11 @@ _TOO_MANY = 0.8
 _MEMORY = 3
 
 
+def usual_overlap(horizon: int) -> float:
+    """About how many daily origins are worth one separate horizon."""
+    return (horizon + 1) / 2
+
+
 def coverage(breached: Bools, days: Ints, level: float, null: Null) -> float:
     """The p-value of the breach count. Four fifths of the size go to too many breaches, the rest to too few."""
     chances, count = null.counts(days, 1 - level), int(breached.sum())

@@ -20,6 +20,12 @@ def varies(values: Floats) -> bool:
     return len(values) > 1 and bool(np.ptp(values) > 1e-14 * max(1.0, float(np.abs(values).max())))
 
 
+def at_risk(returns: Floats, turnover: Floats) -> bool:
+    """Whether a book's returns vary once it is bought. Cash does not, although it earns nothing on its first day."""
+    traded = turnover > 0
+    return bool(traded.any()) and varies(returns[traded.argmax() + 1 :])
+
+
 def sharpe(returns: ArrayLike, periods_per_year: int, risk_free: float = 0.0) -> float:
     """sqrt(periods_per_year) x mean excess return / sample standard deviation. `risk_free` is an annual rate."""
     values = known(returns)
@@ -46,10 +52,18 @@ def annual_volatility(returns: ArrayLike, periods_per_year: int) -> float:
     return float(values.std(ddof=1) * math.sqrt(periods_per_year)) if len(values) > 1 else math.nan
 
 
+def compounded(returns: ArrayLike) -> Floats:
+    """The value of 1 invested, after each return. It stays at 0 once all is lost."""
+    return np.cumprod(np.maximum(1 + np.asarray(returns, dtype=float), 0))
+
+
+def drawdowns(returns: ArrayLike) -> Floats:
+    """The fall from the last peak after each return, as a positive fraction of it. The starting capital is a peak."""
+    nav = compounded(returns)
+    return 1 - nav / np.maximum.accumulate(np.maximum(nav, 1))
+
+
 def max_drawdown(returns: ArrayLike) -> float:
-    """The largest fall from a peak, as a positive fraction of it and at most 1. The starting capital is a peak."""
+    """The largest of `drawdowns`, which is at most 1."""
     values = known(returns)
-    if not len(values):
-        return math.nan
-    nav = np.cumprod(np.maximum(1 + values, 0))
-    return float((1 - nav / np.maximum.accumulate(np.maximum(nav, 1))).max())
+    return float(drawdowns(values).max()) if len(values) else math.nan
