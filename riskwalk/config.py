@@ -22,9 +22,8 @@ def resolve(source: Path, flags: dict[str, Any]) -> tuple[dict[str, Any], dict[s
     """The arguments of `load_market` and of `backtest`. `source` is a price file or a config, which flags override."""
     values = _read(source) if source.suffix.lower() == ".toml" else {"prices": source}
     values |= {key: value for key, value in flags.items() if value is not None and value not in ([], ())}
-    return {key: values[key] for key in _DATA_KEYS if key in values}, {
-        key: values[key] for key in _RUN_KEYS if key in values
-    }
+    data = {key: value for key, value in values.items() if key in _DATA_KEYS}
+    return data, {key: value for key, value in values.items() if key in _RUN_KEYS}
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -39,12 +38,7 @@ def _read(path: Path) -> dict[str, Any]:
         if key not in _DATA_KEYS + _RUN_KEYS:
             raise unknown(f"setting in {path}:", key, _DATA_KEYS + _RUN_KEYS)
         if key in _PATH_KEYS:
-            if key == "prices" and isinstance(value, list) and all(isinstance(each, str) for each in value):
-                values[key] = [path.parent / Path(each).expanduser() for each in value]
-                continue
-            if not isinstance(value, str):
-                raise InputError(f'{path}: {key} must be a path in quotes, such as {key} = "data/{key}".')
-            values[key] = path.parent / Path(value).expanduser()
+            values[key] = _paths(value, key, path)
         elif key in _MAYBE_PATH_KEYS and isinstance(value, str) and os.path.isfile(path.parent / value):
             values[key] = path.parent / value
         elif key in _MODEL_KEYS:
@@ -52,6 +46,14 @@ def _read(path: Path) -> dict[str, Any]:
     if "prices" not in values:
         raise InputError(f'{path} names no prices. Add a line such as prices = "prices.csv".')
     return values
+
+
+def _paths(value: object, key: str, path: Path) -> object:
+    if isinstance(value, list) and key == "prices":
+        return [_paths(each, key, path) for each in value]
+    if not isinstance(value, str):
+        raise InputError(f'{path}: {key} must be a path in quotes, such as {key} = "data/{key}".')
+    return path.parent / os.path.expanduser(value)
 
 
 def _models(value: object, key: str, path: Path) -> object:

@@ -1,5 +1,6 @@
 """`riskwalk models`: what can be named, and with which options."""
 
+import dataclasses
 import inspect
 
 from . import registry
@@ -18,13 +19,17 @@ def list_all() -> None:
 
 def describe(name: str) -> None:
     """One model's documentation, options and defaults."""
-    owners = {known: models for models in _REGISTRIES.values() for known in models.entries}
+    owners = {known.lower(): models for models in _REGISTRIES.values() for known in models.entries}
     if name.lower() not in owners:
         raise unknown("model", name, owners)
     cls = owners[name.lower()].load(name)
     console().print(plain(inspect.getdoc(cls) or name))
     if defaults := registry.option_defaults(cls):
-        rows = [
-            [key, str(value).lower() if value in (None, True, False) else str(value)] for key, value in defaults.items()
-        ]
-        print_table("Options", ["Option", "Default"], rows, 2)
+        print_table("Options", ["Option", "Default"], [[key, _written(value)] for key, value in defaults.items()], 2)
+
+
+def _written(default: object) -> str:
+    """A default as a model string spells it."""
+    if default is dataclasses.MISSING or default is inspect.Parameter.empty:
+        return "(required)"
+    return str(default).lower() if default is None or isinstance(default, bool) else str(default)

@@ -23,7 +23,7 @@ from pydantic.errors import PydanticUserError
 
 from .catalogue import FORECASTERS, STRATEGIES
 from .engine.contracts import Forecaster, PassiveStrategy, Strategy
-from .engine.errors import InputError, unknown
+from .engine.errors import PLUG_IN_FAULTS, InputError, unknown
 from .engine.options import explain
 from .plain import conforming
 from .strategies.overlay import Overlay
@@ -63,11 +63,11 @@ class Registry(Generic[_Model]):
         named: dict[str, _Model] = {}
         if isinstance(models, Mapping):
             for name, model in models.items():
-                points = [self.resolve(point) for point in (_grid(model) if isinstance(model, str) else [model])]
+                points = [self.resolve(point) for point in _grid(model)]
                 named |= {f"{name} ({point})" if len(points) > 1 else str(name): built for point, built in points}
         else:
             listed = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
-            for model in (point for each in listed for point in (_grid(each) if isinstance(each, str) else [each])):
+            for model in itertools.chain.from_iterable(map(_grid, listed)):
                 name, built = self.resolve(model)
                 if isinstance(model, str) and name in named:
                     raise InputError(f"The {self.kind} '{name}' is listed twice. Remove one.")
@@ -102,7 +102,7 @@ class Registry(Generic[_Model]):
         if place in self.built_in:
             raise InputError(f"'{target}': write each option as key=value, such as {place}:{name}=1.")
         module = _import(place)
-        if not hasattr(module, name):
+        if not callable(getattr(module, name, None)):
             classes = [
                 key for key, value in vars(module).items() if isinstance(value, type) and hasattr(value, self.method)
             ]
@@ -162,8 +162,10 @@ def option_defaults(cls: type) -> dict[str, Any]:
     return {name: parameter.default for name, parameter in inspect.signature(cls).parameters.items()}
 
 
-def _grid(spec: str) -> list[str]:
+def _grid(spec: object) -> Sequence[object]:
     """The points of a sweep: 'ewma:halflife=21|63' is 'ewma:halflife=21' and 'ewma:halflife=63'."""
+    if not isinstance(spec, str):
+        return [spec]
     pieces = re.split(r"(?<==)([^,=]*\|[^,=]*)(?=,|$)", spec)
     choices = [piece.split("|") if at % 2 else [piece] for at, piece in enumerate(pieces)]
     if math.prod(map(len, choices)) > _MOST_POINTS:
@@ -186,7 +188,7 @@ def _construct(cls: type, written: dict[str, Any], owner: str, also_known: Seque
         raise explain(error, owner) from None
     except InputError:
         raise
-    except Exception as error:
+    except PLUG_IN_FAULTS as error:
         raise InputError(f"{owner} cannot be built: {type(error).__name__}: {error}") from error
 
 
@@ -224,7 +226,7 @@ def _import(place: str) -> ModuleType:
         return _import_file(Path(place).expanduser()) if place.endswith(".py") else importlib.import_module(place)
     except InputError:
         raise
-    except Exception as error:
+    except PLUG_IN_FAULTS as error:
         raise InputError(f"{place} cannot be imported: {type(error).__name__}: {error}") from error
 
 

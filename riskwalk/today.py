@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,8 @@ from .engine.clock import Clock
 from .engine.contracts import Forecaster
 from .engine.errors import InputError, some
 from .engine.loading.holdings import Positions, read_positions
+from .engine.loading.load import load_market
+from .engine.loading.quotes import require_fractions
 from .engine.loading.tables import Source, Spelling
 from .engine.market import Market
 from .engine.settings import WalkSettings
@@ -25,9 +28,10 @@ from .reports import scorecard
 from .reports.book_risk import BookRisk, replays
 from .reports.comparison import var_table
 from .reports.stress import Stress, parse_periods
-from .walking import as_market, checked_settings
+from .walking import checked_settings
 
 _LEAST_HISTORY = 20
+_ROUNDING = 1e-12
 # A trade of more than this many times the book is a mistake of units.
 _LARGEST_TRADE = 4
 # Without a stated NAV, a book whose net value is under this share of its exposure has no meaningful one.
@@ -58,23 +62,16 @@ def risk(
     """The risk of `holdings` at the close of `date`, by default the last in the data.
 
     `holdings` and `trade` are files, tables or dicts of "weights", "values" or "shares": the headers or `unit` say
-    which, and a dict holds weights unless told, or for a trade
-    the holdings' unit. The model is first walked over the last `origins` days with the
-    same weights, which calibrates the VaR and gives its record.
+    which. Unless told, a dict of holdings has weights, and one of a trade has the holdings' unit. The model is first
+    walked over the last `origins` days with the same weights, which calibrates the VaR and gives its record.
     """
-    if level not in LEVELS:
-        raise InputError(f"level={level!r} is not valid. Give {' or '.join(map(str, LEVELS))}.")
-    for name, value in (("nav", nav), ("limit", limit), ("limit_money", limit_money), ("origins", origins)):
-        if value is not None and not 0 < value < np.inf:
-            raise InputError(f"{name}={value!r} is not valid. Give a positive number.")
-    if limit is not None and limit >= 1:
-        raise InputError(f"limit={limit:g} is not a share of NAV. Write 5% as 0.05, or use limit_money.")
+    _check(level, nav=nav, limit=limit, limit_money=limit_money, origins=origins)
     own_periods, (name, model) = parse_periods(stress), registry.forecasters.resolve(forecaster)
-    market = as_market(market)
+    if not isinstance(market, Market):
+        market = load_market(market, decimal=decimal, encoding=encoding)
     timing = {"horizon": horizon, "window": window, "refit_every": refit_every, "end": date, "seed": seed}
-    settings = _ending_on_a_refit(
-        checked_settings(WalkSettings, min_history=_LEAST_HISTORY, **timing), market, int(origins)
-    )
+    settings = checked_settings(WalkSettings, min_history=_LEAST_HISTORY, **timing)
+    settings, horizon = _ending_on_a_refit(settings, market, int(origins)), settings.horizon
     today = settings.origins(market)[-1]
 
     spelling = Spelling(decimal=decimal, encoding=encoding)
@@ -85,13 +82,8 @@ def risk(
         raise InputError("The holdings are empty, or all cash. Give at least one position.")
     if trade is not None:
         bare = isinstance(trade, Mapping) or (isinstance(trade, pd.Series) and trade.name is None)
-        change = _weights(read_positions(trade, "trade", market, today, held.unit if bare else unit, spelling), nav)
-        if np.abs(change).sum() > _LARGEST_TRADE * max(1, np.abs(books).sum()):
-            raise InputError(
-                f"The trade is {np.abs(change).sum():.0%} of the NAV. Check its unit, and write 5% as 0.05."
-            )
-        books = np.c_[books, books[:, 0] + change]
-        books[np.abs(books) < 1e-12] = 0
+        change = read_positions(trade, "trade", market, today, held.unit if bare else unit, spelling)
+        books = np.c_[books, _after_trade(books[:, 0], _weights(change, nav))]
     if limit_money is not None:
         if nav is None:
             raise InputError("A limit in money needs the book's size. Give nav, or a limit as a share of NAV.")
@@ -100,14 +92,12 @@ def risk(
     # The book as it stands is modelled on its own assets, so that a proposed trade does not change its VaR.
     walks = [_walk(market, book, model, settings) for book in books.T if book.any()]
     measures = _measures([standing.risk for standing, _ in walks], market.dates[today], nav)
-    headline = measures.query(f"method == {DEFAULT_METHOD!r} and horizon == {settings.horizon} and level == {level}")[
-        "var"
-    ]
+    headline = measures.query(f"method == {DEFAULT_METHOD!r} and horizon == {horizon} and level == {level}")["var"]
     marginal = np.zeros(books.shape)
     for at, ((standing, _), var) in enumerate(zip(walks, headline, strict=True)):
         marginal[books[:, at] != 0, at] = var * standing.sensitivity
     positions = _positions(market, books, marginal, nav)
-    history, (_, notes) = walks[0][0].risk, walks[0]
+    history, notes = walks[0][0].risk, tuple(dict.fromkeys(note for _, notes in walks for note in notes))
     record = scorecard.judged(var_table(history.assign(forecaster=name, strategy="book"))).drop(columns="strategy")
     stressed = replays(market, books[:, 0], today, horizon, own_periods)
     stressed["pnl_money"] = stressed["pnl"] * (nav or np.nan)
@@ -115,11 +105,26 @@ def risk(
     return BookRisk(market.dates[today], name, horizon, level, nav, limit, *tables, notes)
 
 
+def _check(level: float, **sizes: float | None) -> None:
+    if not isinstance(level, Real) or level not in LEVELS:
+        raise InputError(f"level={level!r} is not valid. Give {' or '.join(map(str, LEVELS))}.")
+    for name, value in sizes.items():
+        if value is not None and not (isinstance(value, Real) and 0 < value < np.inf):
+            raise InputError(f"{name}={value!r} is not valid. Give a positive number.")
+    if (sizes["limit"] or 0) >= 1:
+        raise InputError(f"limit={sizes['limit']:g} is not a share of NAV. Write 5% as 0.05, or use limit_money.")
+
+
+def _after_trade(book: Floats, change: Floats) -> Floats:
+    if np.abs(change).sum() > _LARGEST_TRADE * max(1, np.abs(book).sum()):
+        raise InputError(f"The trade is {np.abs(change).sum():.0%} of the NAV. Check its unit, and write 5% as 0.05.")
+    return np.where(np.abs(book + change) < _ROUNDING, 0, book + change)
+
+
 def _ending_on_a_refit(settings: WalkSettings, market: Market, origins: int) -> WalkSettings:
     today = replace(settings, start=market.dates[min(1, len(market.dates) - 1)]).origins(market)[-1]
-    if settings.end and pd.Timestamp(settings.end) - market.dates[today] > pd.Timedelta(
-        days=4 + 365 // market.periods_per_year
-    ):
+    long_weekend = pd.Timedelta(days=4 + 365 // market.periods_per_year)
+    if settings.end and pd.Timestamp(settings.end) - market.dates[today] > long_weekend:
         raise InputError(f"The last prices by {settings.end} are of {market.dates[today]:%Y-%m-%d}. Update them.")
     if today + 1 < max(_LEAST_HISTORY, settings.horizon):
         raise InputError(
@@ -152,6 +157,7 @@ def _weights(positions: Positions, nav: float | None) -> Floats:
 def _walk(market: Market, book: Floats, model: Forecaster, settings: WalkSettings) -> tuple[Standing, tuple[str, ...]]:
     """The book's risk, and what the user should know about it. Every holding counts, a member or not."""
     own = replace(take_assets(market, book.nonzero()[0]), membership=None)
+    require_fractions(own)
     partner = registry.forecasters.resolve(DEFAULT_FORECASTER)[1]
     clock = Clock(own, copy.deepcopy(model), partner, settings)
     today, universe = clock.origins[-1], clock.universe

@@ -56,6 +56,7 @@ LEAKS = {
     "full-sample mean": Holding(PRICES, lambda data, history: data.pct_change().mean()),
     "centred window": Holding(PRICES, lambda data, h: data.rolling(5, 1, center=True).mean().loc[h.origin] / 1e5),
     "long table": Holding(PRICES.stack().rename("p").reset_index(), lambda data, history: data["p"].max() * len(data)),
+    "two rows of headers": Holding(pd.concat({"Close": PRICES}, axis=1), lambda data, history: len(data) / 1e5),
     "bare array": Holding(PRICES.to_numpy(), lambda data, history: data[history.day + 2] / 1e5),
     "the market": Holding(rw.load_market(PRICES), lambda data, history: data.returns.std()),
     "a global": Tomorrow(),
@@ -118,6 +119,17 @@ def test_a_leak_through_a_file_is_caught_and_the_file_is_left_alone(name, tmp_pa
     found = failed(f"readers.py:{name}", "prices.csv")
     assert found == {} if name == "Honest" else "prices." in found["no look-ahead"]
     assert (tmp_path / "prices.csv").read_bytes() == before
+
+
+def test_a_file_whose_cells_span_lines_is_cut_between_rows(tmp_path):
+    path = tmp_path / "notes.csv"
+    PRICES.assign(text="one\ntwo").to_csv(path)
+
+    def reading(rows):
+        return Giving(lambda history: rw.Forecast(len(rows(pd.read_csv(path, index_col=0), history)) / 1e5))
+
+    assert failed(reading(lambda table, history: table.loc[: f"{history.origin:%F}"])) == {}
+    assert "no look-ahead" in failed(reading(lambda table, history: table))
 
 
 class Drifting(rw.Forecaster):

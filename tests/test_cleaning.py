@@ -173,6 +173,16 @@ def test_the_user_s_corrections(tmp_path, wrong, column, cell):
     assert verdicts(market) == {("correction", "corrected")}
 
 
+def test_shares_and_volumes_are_valued_as_quoted_after_a_split():
+    table, split = with_bars(scaled(0.5, 999), 2, 2), pd.DataFrame([{"date": DAY, "ticker": "A00", "split": 2}])
+    for market in (rw.load_market(table), rw.load_market(table, corrections=split)):
+        np.testing.assert_allclose(market.values, rw.load_market(PRICES).values, atol=1e-12)
+        np.testing.assert_allclose(market.traded_value, 1e6 * PRICES[1:])
+        for date in PRICES.index[[99, 100, -1]]:
+            today = rw.risk(market, {"A00": 3}, "ewma", unit="shares", date=date, origins=1)
+            assert today.nav == pytest.approx(3 * scaled(0.5, 999).loc[date, "A00"])
+
+
 def test_the_user_overrules_the_cleaner():
     def ruled(action):
         return rw.load_market(scaled(100, 1), corrections=pd.DataFrame([{"date": DAY, "id": "A00", "action": action}]))

@@ -1,12 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-import typer
+from command_line import cli
 from markets import factor_returns, prices_of
-from typer.testing import CliRunner
 
 import riskwalk as rw
-from riskwalk.commands import inspect as command
 from riskwalk.inspecting import inspect
 
 
@@ -38,11 +36,11 @@ def test_a_loaded_market_takes_no_options(prices):
         inspect(rw.load_market(prices), clean=False)
 
 
-def test_the_command(prices, tmp_path):
-    app = typer.Typer()
-    app.command()(command.inspect)
-    prices.to_csv(tmp_path / "p.csv")
-    output = CliRunner().invoke(app, [str(tmp_path / "p.csv"), "--top", "2"], catch_exceptions=False).output
+def test_the_command(prices, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    prices.to_csv("p.csv")
+    output = cli("inspect p.csv --top 2")[1]
     for part in ("one column of prices per asset", "4 more rows", "bad tick", "too often unchanged", "2 repaired"):
         assert part in output
-    assert "bad tick" not in CliRunner().invoke(app, [str(tmp_path / "p.csv"), "--no-clean"]).output
+    code, output = cli("inspect p.csv --no-clean")
+    assert code == 0 and "bad tick" not in output

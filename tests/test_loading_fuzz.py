@@ -7,8 +7,8 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from exports import LIBRARY, workbook
 from markets import dated
-from test_loading_vendors import LIBRARY, workbook
 
 import riskwalk as rw
 from riskwalk.inspecting import inspect
@@ -27,6 +27,7 @@ SAMPLES = [
         + "".join(f"2015-01-1{n},{n + 1},{99 ** (n == 3)},1,9,5\n" for n in range(7)),
     ),
     ("news", 'timestamp,ticker,text\n2015-01-05T10:00:00Z,A,up\n2015-01-06 17:00,"A,B",down\n'),
+    ("news", 'timestamp,text,vector\n2015-01-05 10:00,"a, b",1 2\n2015-01-06T10:00Z,c,3 4\n'),
     ("relations", "source,target,weight,start,end\nA,B,0.5,2015-01-02,2015-02-13\nB,A,1,,\n"),
     ("groups", "ticker,sector\nA,Oil\nB,Gas\n"),
     ("membership", "ticker,start,end\nA,2015-01-02,2015-01-07\nB,2015-01-05,\n"),
@@ -66,7 +67,8 @@ def test_a_damaged_file_gives_a_market_or_a_message(tmp_path, sample):
             path = workbook(tmp_path / "a.xlsx", a=rows)
         try:
             market = inspect(rw.load_market(**{"prices": PRICES, option: path})).market
-        except rw.InputError:
+        except rw.InputError as error:
+            assert path.name in str(error), written
             continue
         except Exception as error:
             raise AssertionError(f"{path.name}: {written!r}") from error

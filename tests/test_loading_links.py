@@ -6,19 +6,13 @@ from markets import dated
 import riskwalk as rw
 
 PRICES = dated(np.ones((9, 3)).cumsum(axis=0), ["AAA", "BBB", "CCC"])
-FILES = {
-    "prices": "date,ticker,close,volume,dlret\n2015-01-02,AAA,1.5,10,\n2015-01-05,AAA,2.5,20,-0.3\n",
-    "news": 'timestamp,ticker,text,vector\n2015-01-05 10:00,AAA,"a, b",1 2\n2015-01-06T10:00Z,,c,3 4\n',
-    "relations": "source,target,relation,weight,start,end\nAAA,BBB,x,0.5,2015-01-02,2015-01-06\nBBB,CCC,y,1,,\n",
-    "groups": "ticker,sector\nAAA,Energy\nBBB,Retail\n",
-}
 
 
 @pytest.fixture
 def load(tmp_path):
     def from_text(what, text):
         (tmp_path / "table.csv").write_bytes(text.encode())
-        return rw.load_market(**{"prices": PRICES} | {what: tmp_path / "table.csv"})
+        return rw.load_market(PRICES, **{what: tmp_path / "table.csv"})
 
     return from_text
 
@@ -73,20 +67,3 @@ def test_groups_in_every_form(load):
 def test_doubtful_links_are_refused(load, what, text, message):
     with pytest.raises(rw.InputError, match=message):
         load(what, text)
-
-
-@pytest.mark.parametrize("what", FILES)
-def test_a_damaged_file_gives_a_market_or_a_message(load, what):
-    rng = np.random.default_rng(0)
-    pieces = ["", ",", ";", "\n", '"', " ", "-", "9", "%", "\0", "é", "nan", ":", "1e999"]
-    outcomes = set()
-    for _ in range(40):
-        text = FILES[what]
-        for at in rng.integers(len(text), size=rng.integers(1, 4)):
-            text = text[:at] + pieces[rng.integers(len(pieces))] + text[at + rng.integers(4) :]
-        try:
-            outcomes.add(type(load(what, text)))
-        except rw.InputError as error:
-            assert "table.csv" in str(error)
-            outcomes.add(rw.InputError)
-    assert outcomes == {rw.Market, rw.InputError}

@@ -73,6 +73,8 @@ def test_the_callers_frame_is_left_alone():
         "Datum;AAA;BBB\n10.01.2020;100,0;1.250,5\n13.01.2020;110,0;-\n14.01.2020;99,0;2.501\n",
         'date, AAA, BBB\n1/10/20, $100, "1,250.5"\n1/13/20, $110, n/a\n1/14/20, $99, "2,501"\n',
         'Date,AAA,BBB\n"Fri, 10 Jan 2020",1e2,1250.5\n13-Jan-20,110,\n"January 14, 2020",99,2501\n',
+        "date;AAA;BBB\n2020-01-10;100;1.250.500\n2020-01-13;110;\n2020-01-14;99;2.501.000\n",
+        "date\tAAA\tBBB\n2020-01-10\t100.000\t1.125\n2020-01-13\t110.000\t\n2020-01-14\t99.000\t2.250\n",
         "date,AAA,BBB\n20200110,100,1250.5\n20200113,110,\n20200114,99,2501\n",
         '"",date,AAA,BBB\n1,2020-01-10,100,1250.5\n2,2020-01-13,110,\n3,2020-01-14,99,2501\n',
     ],
@@ -170,6 +172,7 @@ def test_percent_is_read_from_the_cell_or_the_header(load):
 def test_names_that_look_like_something_else(load):
     rows = [f"2020-01-{day},{name},{day}" for day in (10, 13) for name in ("NA", "007", "7", "TRUE")]
     assert load("\n".join(["date,ticker,close", *rows])).assets.tolist() == ["007", "7", "NA", "TRUE"]
+    assert load(",date,ticker,close\n0,2020-01-10,DAY,1\n1,2020-01-13,DAY,2\n").values.tolist() == [[1]]
     tickers = ["DAY", "ID", "LOW", "OPEN"]
     prices = prices_of(dated(factor_returns(30, 4), tickers)).rename_axis(None)
     assert rw.load_market(prices).assets.tolist() == load(prices.to_csv()).assets.tolist() == tickers

@@ -8,6 +8,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from exports import LIBRARY, workbook
 from markets import dated, real
 
 import riskwalk as rw
@@ -17,30 +18,6 @@ nan = np.nan
 DAYS = ["2020-01-10", "2020-01-13", "2020-01-14"]
 CLOSES = pd.DataFrame({"AAA": [100, 110, 99], "LOW": [50, nan, 55]}, pd.DatetimeIndex(DAYS, name="Date"))
 RETURNS = [[0.1, nan], [-0.1, 0.1]]
-LIBRARY = """This file was created by INVENTED using the 202101 CRSP database.
-It has returns, in percent, for two portfolios.
-
-Missing data are indicated by -99.99 or -999.
-
-
-  Average Value Weighted Returns -- Monthly
-,Food ,Gold
-202001,   1.50, -99.99
-202002,  -2.00,   3.25
-202003,   0.10,   -999
-
-
-  Average Equal Weighted Returns -- Annual
-,Food ,Gold
-  2019,  12.00,   1.00
-  2020,  -4.00,   2.00
-
-  Number of Firms in Portfolios
-,Food ,Gold
-202001,     40,      0
-
-Copyright 2021 Nobody
-"""
 
 
 @pytest.fixture
@@ -50,16 +27,6 @@ def save(tmp_path):
         return tmp_path / name
 
     return write
-
-
-def workbook(path, **sheets):
-    book = openpyxl.Workbook()
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-    return path
 
 
 @pytest.mark.parametrize(
@@ -193,6 +160,10 @@ def test_options_settle_what_a_file_leaves_open(save):
     np.testing.assert_allclose(rw.load_market(bare, percent=True).values, [[-0.015, 0.0001], [0.02, nan]])
     commas = save("date;A\n2020-01-10;1,250\n2020-01-13;500\n")
     assert [rw.load_market(commas, decimal=mark).values.item() for mark in ",."] == [399, -0.6]
+    points = save("date;A\n2020-01-10;1.250\n2020-01-13;500\n")
+    with pytest.raises(rw.InputError, match=r"the point in '1\.250' could mark decimals or thousands"):
+        rw.load_market(points)
+    assert [rw.load_market(points, decimal=mark).values.item() for mark in ".,"] == [399, -0.6]
     latin = save("date,Nestlé\n2020-01-10,1\n2020-01-13,2\n", encoding="cp1252")
     with pytest.raises(rw.InputError, match="encoding"):
         rw.load_market(latin)
@@ -260,6 +231,12 @@ def test_each_limit_refuses(monkeypatch, tmp_path, what):
     with pytest.raises(rw.InputError, match="past the limit of 1") as caught:
         rw.load_market(path, news=pd.DataFrame({"date": DAYS, "text": "news"}))
     assert what in str(caught.value)
+
+
+def test_too_many_assets_are_refused_from_the_header_alone(monkeypatch, save):
+    monkeypatch.setitem(LIMITS, "assets", 2)
+    with pytest.raises(rw.InputError, match="has 3 assets"):
+        rw.load_market(save("date,A,B,C\n2020-01-10,1,1,1\nno date,1,1,1\n2020-01-14,1,1,1\n"))
 
 
 def real_rows(name, separator=","):

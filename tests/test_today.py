@@ -1,15 +1,14 @@
 import json
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+from command_line import cli
 from markets import factor_returns, prices_of, ragged_prices
 from plugins import Constant, Hold
 from scipy import stats
 
 import riskwalk as rw
-from riskwalk.cli import main
 
 PRICES = prices_of(factor_returns(420))
 WEIGHTS = {"A00": 0.5, "A01": 0.3, "A03": 0.6, "A04": -0.2}
@@ -84,9 +83,13 @@ def test_a_brokers_export_loads_and_an_unclear_one_is_refused(tmp_path):
         return rw.risk(PRICES, tmp_path / "book.csv", Constant(), **QUICK, **settings).positions["weight"].tolist()
 
     assert weights("Name,Ticker,Value\nOne,A00,600\nTwo,A01,200\nCash,,200\nTotal,,1000\n") == [0.6, 0.2]
+    assert weights(",Values\nticker,value\nA00,600\nA01,200\n") == [0.75, 0.25]
+    assert weights("ticker,weight (%)\nA00,75%\nA01,25\n") == [0.75, 0.25]
     assert weights("ticker;value\nA00;1.500\nA01;500\n", decimal=",") == [0.75, 0.25]
     for text, message in (
         ("ticker;value\nA00;1.500\nA01;500\n", "thousands"),
+        ("ticker;value\nA00;1.500\nA01;2.500\n", "thousands"),
+        ("ticker,value\nA00,600\n,200\n", "row 3.*needs an asset's name"),
         ("A00,500\nA01,300\nA03,1\n", "no header"),
     ):
         with pytest.raises(rw.InputError, match=message):
@@ -97,6 +100,22 @@ def test_a_stress_period_is_replayed_buy_and_hold():
     row = rw.risk(PRICES, WEIGHTS, "ewma", stress={"mine": ("2015-03-03", "2015-04-10")}, **QUICK).stress
     moves = PRICES.loc["2015-04-10"] / PRICES.loc["2015-03-02"] - 1
     assert row.set_index("period")["pnl"]["mine"] == pytest.approx(moves[list(WEIGHTS)] @ pd.Series(WEIGHTS))
+
+
+def test_returns_in_percent_are_refused():
+    with pytest.raises(rw.InputError, match="divide percentages by 100"):
+        rw.risk(rw.load_market(100 * factor_returns(), kind="returns"), WEIGHTS)
+
+
+def test_the_encoding_applies_to_the_prices_too(tmp_path):
+    PRICES.to_csv(tmp_path / "prices.csv", encoding="utf-16")
+    read = rw.risk(tmp_path / "prices.csv", WEIGHTS, "ewma", origins=1, encoding="utf-16")
+    assert read.var == rw.risk(PRICES, WEIGHTS, "ewma", origins=1).var
+
+
+def test_a_trade_into_a_stale_asset_is_noted():
+    notes = rw.risk(PRICES.assign(FLAT=1.0), WEIGHTS, "ewma", trade={"FLAT": 0.1}, origins=1).notes
+    assert any(note.startswith("FLAT is outside the model") for note in notes)
 
 
 def test_later_prices_do_not_change_the_risk_on_a_date():
@@ -118,6 +137,7 @@ def test_later_prices_do_not_change_the_risk_on_a_date():
         ({"A01": 6, "A03": 4, "cash": 90}, {}, "Write 25% as"),
         ({"A01": 0.6, "A03": 0.4}, {"trade": {"A01": -5, "A03": 5}}, "Check its unit"),
         ({"A01": 1}, {"date": "2030-01-01"}, "Update them"),
+        ({"A01": 1}, {"nav": "1m"}, "positive number"),
         ({"A01": np.nan}, {}, "needs a number"),
         ({"A01": 1}, {"limit": 5}, "Write 5% as 0.05"),
         ({"A01": 1}, {"limit_money": 1e4}, "Give nav"),
@@ -129,14 +149,11 @@ def test_a_book_that_cannot_be_valued_is_refused(holdings, settings, message):
 
 
 @pytest.mark.parametrize(("limit", "code"), [(0.5, 0), (0.001, 1)])
-def test_a_scheduler_gets_json_and_an_exit_code(limit, code, tmp_path, monkeypatch, capsys):
+def test_a_scheduler_gets_json_and_an_exit_code(limit, code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     PRICES.to_csv("prices.csv")
     pd.Series(WEIGHTS, name="weight").rename_axis("ticker").to_csv("book.csv")
-    words = f"riskwalk risk prices.csv --holdings book.csv --json --limit {limit} -o risk.html"
-    monkeypatch.setattr(sys, "argv", words.split())
-    with pytest.raises(SystemExit) as stopped:
-        main()
-    printed = json.loads(capsys.readouterr().out)
-    assert (stopped.value.code, printed["limit_broken"], printed["var_money"]) == (code, bool(code), None)
+    exit_code, output = cli(f"risk prices.csv --holdings book.csv --json --limit {limit} -o risk.html")
+    printed = json.loads(output)
+    assert (exit_code, printed["limit_broken"], printed["var_money"]) == (code, bool(code), None)
     assert f"{printed['var']:.2%}" in (tmp_path / "risk.html").read_text()

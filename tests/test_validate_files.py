@@ -1,14 +1,13 @@
 import json
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from command_line import cli
 from markets import factor_returns
 
 import riskwalk as rw
-from riskwalk.cli import main
 from riskwalk.reports.stats import timing
 
 
@@ -26,16 +25,13 @@ def honest(horizon=1, seed=0, days=1500):
     return pd.DataFrame({"pnl": pnl, "var": 2.4 * deviation, "es": 2.8 * deviation}).reset_index()
 
 
-def test_the_command_reproduces_the_published_values(tmp_path, monkeypatch, capsys):
+def test_the_command_reproduces_the_published_values(tmp_path):
     firsts = 10 + 19 * np.arange(53)
     desks = {"a": (1043, [*firsts, *(firsts[:4] + 1)], 0.95), "b": (1043, firsts[:17], 0.99)}
     desks |= {"c": (250, [], 0.99), "d": (4523, 17 * np.arange(253), 0.95)}
     tables = [with_breaches(days, rows).assign(desk=name, level=level) for name, (days, rows, level) in desks.items()]
     pd.concat(tables).to_csv(tmp_path / "var.csv", index=False)
-    monkeypatch.setattr(sys, "argv", ["riskwalk", "validate", str(tmp_path / "var.csv"), "--horizon", "1", "--json"])
-    with pytest.raises(SystemExit):
-        main()
-    a, b, c, d = json.loads(capsys.readouterr().out)["series"]
+    a, b, c, d = json.loads(cli(f"validate '{tmp_path / 'var.csv'}' --horizon 1 --json")[1])["series"]
     assert [a["kupiec"], a["p_kupiec"], b["kupiec"], b["p_kupiec"]] == pytest.approx(
         [0.46147, 0.49694, 3.5118, 0.060933], 2e-5
     )
@@ -135,6 +131,15 @@ def test_honest_series_are_not_refused_and_shift_mends_a_late_one(seed):
 )
 def test_the_level_in_a_header(header, level):
     assert rw.validate(honest().rename(columns={"var": header}), horizon=1).table["level"].item() == level
+
+
+def test_points_that_may_group_thousands_are_not_taken_for_decimals(tmp_path):
+    table = honest().dropna().set_index("date").mul(1e6).round()
+    table.to_csv(tmp_path / "var.csv", sep=";", float_format=lambda money: f"{money:,.0f}".replace(",", "."))
+    with pytest.raises(rw.InputError, match="decimals or thousands"):
+        rw.validate(tmp_path / "var.csv", horizon=1)
+    read = rw.validate(tmp_path / "var.csv", horizon=1, decimal=",")
+    pd.testing.assert_frame_equal(read.table, rw.validate(table, horizon=1).table)
 
 
 def test_only_the_forecasts_that_belong_to_the_pnl_are_tested():

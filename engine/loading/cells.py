@@ -8,8 +8,7 @@ import pandas as pd
 
 from ..arrays import Bools, Floats, Ints, Labels
 from ..errors import InputError
-from .delimited import MISSING
-from .names import clean_name
+from .names import MISSING, POINT_GROUPED, clean_name, key
 from .tables import Table
 
 _WEEKDAY_OR_CLOCK = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?[ ,]+|[T ,]+\d{1,2}:\d{2}.*$"
@@ -27,6 +26,13 @@ def labels(table: Table, column: str, clean: Callable[[object], str] = clean_nam
     codes, distinct = _factorize(table, column)
     recodes, names = pd.factorize(np.array([clean(name) or None for name in distinct.tolist()], object), sort=True)
     return np.append(recodes, -1)[codes], np.asarray(names, object)
+
+
+def asset_labels(table: Table, column: str) -> tuple[Ints, Labels]:
+    """As `labels`, for a column in which every row names an asset."""
+    codes, names = labels(table, column)
+    table.refuse(codes < 0, column, "needs an asset's name. Fill it in or remove the row.")
+    return codes, names
 
 
 def gist(name: str) -> str:
@@ -53,10 +59,13 @@ def _factorize(table: Table, column: str) -> tuple[Ints, pd.Index]:
     return codes, distinct.astype(distinct.categories.dtype) if isinstance(distinct, pd.CategoricalIndex) else distinct
 
 
-def numbers(table: Table, columns: list[str], *, missing: tuple[str, ...] = (), counts: str | None = None) -> Floats:
+def numbers(
+    table: Table, columns: list[str], *, missing: tuple[str, ...] = (), counts: str | None = None, money: bool = False
+) -> Floats:
     """Rows x `columns`, NaN where missing. The columns share one decimal mark, and '5%' is 0.05.
 
-    `missing` adds lower-case marks for no value. The column `counts` may abbreviate, as in 1.5M.
+    `missing` adds lower-case marks for no value. The column `counts` may abbreviate, as in 1.5M. In `money`, 1.250
+    is as likely to be a thousand and more as not.
     """
     values = np.full((len(table.frame), len(columns)), np.nan, order="F")
     wrong = np.zeros(values.shape, bool, order="F")
@@ -74,7 +83,7 @@ def numbers(table: Table, columns: list[str], *, missing: tuple[str, ...] = (), 
     if written:
         text = pd.concat({at: distinct for at, (_, distinct) in written.items()})
         abbreviated = np.repeat([columns[at] == counts for at in written], [len(part) for _, part in written.values()])
-        parsed, unreadable = _parse_numbers(text.reset_index(drop=True), table, missing, abbreviated)
+        parsed, unreadable = _parse_numbers(text.reset_index(drop=True), table, missing, abbreviated, money)
         start = 0
         for at, (codes, distinct) in written.items():
             filled = codes >= 0
@@ -86,7 +95,9 @@ def numbers(table: Table, columns: list[str], *, missing: tuple[str, ...] = (), 
     return values
 
 
-def _parse_numbers(text: pd.Series, table: Table, marks: tuple[str, ...], abbreviated: Bools) -> tuple[Floats, Bools]:
+def _parse_numbers(
+    text: pd.Series, table: Table, marks: tuple[str, ...], abbreviated: Bools, money: bool
+) -> tuple[Floats, Bools]:
     """The numbers, and which texts are neither a number nor a missing one."""
     text = text.str.normalize("NFKC").str.strip().str.lower()
     missing = text.isin(MISSING + marks) | text.str.startswith("#n/a")
@@ -96,8 +107,8 @@ def _parse_numbers(text: pd.Series, table: Table, marks: tuple[str, ...], abbrev
         parts = text[abbreviated].str.extract(rf"(?s)^(.*?)(?:({'|'.join(_MULTIPLES)})\.?)?$")
         text[abbreviated], multiple[abbreviated] = parts[0], parts[1].map(_MULTIPLES).fillna(1).to_numpy(float)
     text = text.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^(.+)-$", r"-\1", regex=True)
-    comma = _has_decimal_comma(text, table.name) if table.decimal is None else table.decimal == ","
-    mark, grouping = (",", r"\.") if comma else (r"\.", ",")
+    decimal = table.decimal or _decimal_mark(text[~missing], table.name, money)
+    mark, grouping = (",", r"\.") if decimal == "," else (r"\.", ",")
     grouped = text.str.fullmatch(
         rf"[-+]?[1-9][0-9]{{0,2}}(?:{grouping}[0-9]{{2,3}})*{grouping}[0-9]{{3}}(?:{mark}[0-9]*)?"
     )
@@ -108,21 +119,43 @@ def _parse_numbers(text: pd.Series, table: Table, marks: tuple[str, ...], abbrev
     return np.where(percent, values / 100, values * multiple), ~readable & ~missing.to_numpy(bool)
 
 
-def _has_decimal_comma(text: pd.Series, name: str) -> bool:
+def _decimal_mark(text: pd.Series, name: str, money: bool) -> str:
+    """The mark that some number gives away. 1,250 alone does not, nor does 1.250 beside 990."""
     commas = text[text.str.fullmatch(r"[-+]?[\d.,]*,[\d.]+(?:e[-+]?\d+)?")]
-    if commas.empty:
-        return False
     if not commas.str.fullmatch(r"[-+]?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d*)?").all():
-        return True
-    pointed = text.str.contains(r"\.\d") & ~text.str.fullmatch(r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+")
-    if (pointed | text.str.contains(r",\d{2,3},")).any():
-        return False
-    if text.str.contains(r"\.\d{3}\.").any():
-        return True
+        return ","
+    points = text[text.str.contains(r"\.\d")]
+    if not points.str.fullmatch(POINT_GROUPED).all() or commas.str.contains(r",\d+,").any():
+        return "."
+    if points.str.contains(r"\.\d+\.").any():
+        return ","
+    whole = text[text.str.fullmatch(r"[-+]?\d+")]
+    under_a_thousand = len(whole) and not whole.str.contains(r"\d{4}").any()
+    if commas.empty and (points.empty or not (money or under_a_thousand)):
+        return "."
+    mark, example = ("point", points.iloc[0]) if commas.empty else ("comma", commas.iloc[0])
     raise InputError(
-        f"{name}: the comma in '{commas.iloc[0]}' could mark decimals or thousands. "
+        f"{name}: the {mark} in '{example}' could mark decimals or thousands. "
         "Set decimal to ',' or '.', or save the file with a decimal point and no thousands separator."
     )
+
+
+def says_percent(header: str) -> bool:
+    """Whether `header` is one such as 'Return (%)' or 'weight_pct'."""
+    return "%" in header or key(header).endswith(("pct", "percent"))
+
+
+def percent_signs(table: Table, column: str) -> Bools:
+    """Which cells have a percent sign of their own."""
+    written = table.frame[column]
+    if written.dtype.kind in "fiu":
+        return np.zeros(len(written), bool)
+    return np.array(["%" in str(cell) for cell in written.tolist()])
+
+
+def from_percent(table: Table, column: str, values: Floats) -> Floats:
+    """Fractions from the `numbers` of a column in percent. A cell with a sign has been divided already."""
+    return np.where(percent_signs(table, column), values, values / 100)
 
 
 def flags(table: Table, column: str, yes: tuple[str, ...], no: tuple[str, ...]) -> Floats:

@@ -8,6 +8,8 @@ from math import exp, log
 import numpy as np
 import pandas as pd
 
+from ..arrays import Floats
+from ..market import Market
 from .editing import Editor
 from .jumps import Jump, columns_with_jumps, jumps_of
 
@@ -22,6 +24,7 @@ _LONGEST_SPLIT, _LONGEST_TICK = 21, 3
 # Multiples of the usual volume.
 _QUIET, _BUSY = 2.5, 5
 _WIDEST_BAR, _WILDEST = 0.12, 0.1
+_MISSED_SPLIT = "missed split"
 
 
 def repair(editor: Editor) -> None:
@@ -46,6 +49,17 @@ def summary(events: pd.DataFrame) -> str:
     parts = [f"{counts[action]:,} {action}" for action in ("repaired", "corrected", "kept") if action in counts]
     advice = " Repairs look at later prices; clean=False (--no-clean) turns them off." if "repaired" in counts else ""
     return f"Suspect moves: {', '.join(parts)}. They are listed in market.events and by riskwalk inspect.{advice}"
+
+
+def last_quotes(market: Market, day: int) -> Floats:
+    """Each asset's last close up to `day` as it was quoted: before any adjustment, or the repair of a missed split."""
+    closes = market.bars["close"][: day + 1]
+    if market.adjustment is not None:
+        closes = closes / market.adjustment[: day + 1]
+    events = market.events
+    splits = events[(events["kind"] == _MISSED_SPLIT) & (events["date"] <= market.dates[day])]
+    ratios = ((1 + splits["return_read"]) / (1 + splits["return_used"])).groupby(splits["asset"]).prod()
+    return pd.DataFrame(closes).ffill().to_numpy()[-1] * ratios.reindex(market.assets, fill_value=1).to_numpy()
 
 
 def _list_if_corrupt(editor: Editor, column: int) -> bool:
@@ -152,7 +166,7 @@ def _cause(jump: Jump, ratio: float) -> str | None:
     narrow = jump.bar[1] - jump.bar[0] < _WIDEST_BAR and jump.day == jump.previous + 1
     # Some vendors adjust the volume and forget the price. Only a threefold move on a quiet day is clear without it.
     shares = _follows(after, ratio) or (jump.size > log(2.8) and jump.surge < _QUIET)
-    return "missed split" if quiet and narrow and shares and not jump.market_move / jump.move > 0.1 else None
+    return _MISSED_SPLIT if quiet and narrow and shares and not jump.market_move / jump.move > 0.1 else None
 
 
 def _follows(volume: float, ratio: float) -> bool:

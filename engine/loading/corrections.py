@@ -8,8 +8,9 @@ from ..errors import InputError
 from . import cells
 from .editing import Editor
 from .matching import positions
+from .names import ASSET_HEADERS, DATE_HEADERS
 from .quotes import LARGEST_RETURN
-from .tables import ASSET_HEADERS, DATE_HEADERS, Table
+from .tables import Table
 
 _RULINGS = ("return", "price", "split", "action")
 CORRECTION_HEADERS = (*DATE_HEADERS, *ASSET_HEADERS, "split", "action")
@@ -40,7 +41,7 @@ def _apply(editor: Editor, day: int, column: int, ruling: str, value: float) -> 
     if ruling == "return":
         editor.set_return(column, day, value)
     elif ruling == "split":
-        editor.rescale(column, day, None, value)
+        editor.adjust(column, day, value)
     elif value != "keep":
         following = editor.next_quote(column, day)
         if ruling == "price":

@@ -14,12 +14,12 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ..errors import InputError
-from .headers import HEAD_ROWS, Header, Rows, find_header
+from .headers import HEAD_ROWS, Header, Rows, find_header, no_table
 from .limits import require_within
+from .names import MISSING, POINT_GROUPED
 
-#: What a cell holds in place of a missing value, in lower case.
-MISSING = ("", "-", "--", ".", "na", "n/a", "#n/a", "#n/a n/a", "<na>", "nan", "nat", "null", "none")
 _SEPARATORS = ",;\t|"
+_NUMBER_WITH_POINT = re.compile(r"\s*[-+]?\d*\.\d+\s*")
 _NUMBER_WITH_COMMA = re.compile(r"\W*\d[\d.,'\s]*,\d[\d.]*\W*[KMB]?")
 
 
@@ -43,7 +43,7 @@ class Delimited:
         if not found and errors:
             raise InputError(f"{path} cannot be read ({errors[0]}). Close each quote, and shorten very long cells.")
         if not found:
-            raise InputError(f"{path} holds no table: it needs a header and at least two columns.")
+            raise no_table(path)
         self.header, self._separator, self.head = max(found, key=lambda entry: entry[0].merit)
 
     def rows(self) -> Rows:
@@ -54,11 +54,11 @@ class Delimited:
     def frame(self, *, all_text: bool) -> pd.DataFrame:
         """The rows under the header, indexed by their number in a spreadsheet. An empty cell is NaN.
 
-        The first column and those whose header `is_text` stay text. So does every column if a number near the
-        top has a comma, since 1.250 may then be a thousand and more.
+        The first column and those whose header `is_text` stay text. So does every column if the numbers near the
+        top leave it open whether 1.250 is a thousand and more.
         """
         cells = [cell for row in self.head for cell in row]
-        all_text = all_text or any(map(_NUMBER_WITH_COMMA.fullmatch, cells))
+        all_text = all_text or self._may_group_by_points(cells)
         text = [at == 0 or all_text or self._is_text(name) for at, name in enumerate(self.header.names)]
         frame = None
         if not any(f'{self._separator} "' in line for line in self._lines) and not any("\n" in cell for cell in cells):
@@ -67,6 +67,12 @@ class Delimited:
             with self._text() as file:
                 frame = _parse(_squared(file.read(), self._path, self._separator, self.header), ",", 0, text)
         return frame.set_axis(pd.RangeIndex(self.header.start + 1, self.header.start + 1 + len(frame)))
+
+    def _may_group_by_points(self, cells: list[str]) -> bool:
+        if any(map(_NUMBER_WITH_COMMA.fullmatch, cells)):
+            return True
+        pointed = [cell.strip() for cell in cells if _NUMBER_WITH_POINT.fullmatch(cell)]
+        return self._separator != "," and bool(pointed) and all(re.fullmatch(POINT_GROUPED, cell) for cell in pointed)
 
     def _text(self) -> TextIO:
         return io.TextIOWrapper(pa.input_stream(self._source), encoding="utf-8-sig", newline="")

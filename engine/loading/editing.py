@@ -15,6 +15,7 @@ class Editor:
     def __init__(self, market: Market) -> None:
         self.market = market
         self._values, self._bars = market.values, market.bars
+        self._adjustment = market.adjustment
         self._events: dict[tuple[int, int], tuple[str, str, str]] = {}
 
     def record(self, day: int, column: int, kind: str, action: str, evidence: str) -> None:
@@ -43,10 +44,18 @@ class Editor:
             elif volume:
                 panel[start:stop, column] /= factor
 
+    def adjust(self, column: int, start: int, factor: float) -> None:
+        """Multiply the prices from day `start` on for a split or a payout. The quotes were true, and stay known."""
+        self.rescale(column, start, None, factor)
+        if "close" in self._bars and factor > 0:
+            if self._adjustment is None or self._adjustment is self.market.adjustment:
+                self._adjustment = np.ones(self._values.shape) if self._adjustment is None else self._adjustment.copy()
+            self._adjustment[start:, column] *= factor
+
     def set_return(self, column: int, day: int, value: float) -> None:
         """Replace one return. Later prices move with it."""
         old = self._values[day, column]
-        self.rescale(column, day, None, (1 + value) / (1 + old) if old > -1 else 1)
+        self.adjust(column, day, (1 + value) / (1 + old) if old > -1 else 1)
         self._values[day, column] = value
 
     def drop(self, column: int, start: int, stop: int | None) -> None:
@@ -78,7 +87,8 @@ class Editor:
         layout = no_events()
         events = pd.DataFrame(rows, columns=layout.columns).astype(layout.dtypes)
         bars = {field: frozen(panel) for field, panel in self._bars.items()}
-        return replace(market, values=frozen(self._values), bars=bars, events=events)
+        adjustment = None if self._adjustment is None else frozen(self._adjustment)
+        return replace(market, values=frozen(self._values), bars=bars, events=events, adjustment=adjustment)
 
     def _own(self) -> None:
         if self._values is self.market.values:

@@ -10,6 +10,7 @@ from ..market import BAR_FIELDS
 from . import cells
 from .layouts import PLAIN, Layout
 from .names import key
+from .quotes import LARGEST_RETURN
 from .tables import Table
 
 _VALUE_ROLES = {"return": "returns", "adj_close": "prices", "close": "prices"}
@@ -58,15 +59,9 @@ def require_positive(table: Table, values: Floats, columns: list[str]) -> None:
 
 
 def require_delisting_returns(table: Table, values: Floats, column: str) -> None:
-    """Refuse a delisting return below -100%."""
+    """Refuse a delisting return below -100%, or one too large to compound."""
+    table.refuse(values > LARGEST_RETURN, column, "is too large for a return. Correct it.")
     table.refuse(values < -1, column, "is a loss of more than everything. Write -30% as -0.3.")
-
-
-def from_percent(table: Table, column: str, values: Floats) -> Floats:
-    """Fractions from a column in percent. A cell with a sign of its own has been divided already."""
-    written = table.frame[column]
-    signed = written.dtype.kind not in "fiu" and np.array(["%" in str(cell) for cell in written.tolist()])
-    return np.where(signed, values, values / 100)
 
 
 def _value_role(table: Table, roles: dict[str, str], kind: str | None) -> tuple[str, str]:
@@ -96,8 +91,8 @@ def _numbers(table: Table, layout: Layout, roles: dict[str, str], *, percent: bo
     for role, column in roles.items():
         if role in ("return", "delisting"):
             fields[role][np.isin(fields[role], layout.missing_numbers)] = np.nan
-            if percent or "%" in column or key(column) in in_percent:
-                fields[role] = from_percent(table, column, fields[role])
+            if percent or cells.says_percent(column) or key(column) in in_percent:
+                fields[role] = cells.from_percent(table, column, fields[role])
         elif role in _PRICE_ROLES and layout.signed:
             fields[role] = np.where(fields[role] == 0, np.nan, np.abs(fields[role]))
     return fields

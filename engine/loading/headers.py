@@ -32,8 +32,13 @@ class Header(NamedTuple):
     merit: tuple[bool, bool, int]
 
 
+def no_table(name: object) -> InputError:
+    """The error for a file or a sheet in which no header is found."""
+    return InputError(f"{name} holds no table: it needs a header and at least two columns.")
+
+
 def find_header(rows: Rows, is_known: Callable[[str], bool], *, stacked: bool) -> Header | None:
-    """The first row as wide as the data, or the fullest of the first that have a known name."""
+    """The first row as wide as the data, or of the first that have a known name, the fullest and best known."""
     filled = [(at, row) for at, row in enumerate(rows) if "".join(row[1:]).strip()]
     if not filled:
         return None
@@ -42,7 +47,8 @@ def find_header(rows: Rows, is_known: Callable[[str], bool], *, stacked: bool) -
         return Header(*found, (True, True, count))
     named = [(at, row) for at, row in filled if any(map(is_known, row))]
     wide = [(at, row) for at, row in named or filled if len(row) >= width - 1]
-    at, row = max(wide[:3] or filled[:1], key=lambda entry: sum(map(bool, entry[1])) if named else 0)
+    candidates = wide[: 3 if named else 1] or filled[:1]
+    at, row = max(candidates, key=lambda entry: sum(bool(cell) + is_known(cell) for cell in entry[1]))
     return Header(at + 1, row, None, (bool(named), len(row) == width, count))
 
 

@@ -10,9 +10,11 @@ from ..arrays import Bools, Floats
 from ..errors import InputError, some, unknown
 from ..market import Market
 from . import cells
+from .cleaning import last_quotes
 from .matching import positions
+from .names import ASSET_HEADERS, DATE_HEADERS, key
 from .series import as_number, fractions
-from .tables import ASSET_HEADERS, DATE_HEADERS, Spelling, Table, key, read_table
+from .tables import Spelling, Table, read_table
 
 #: Where a table has several of these, the first is used.
 UNITS = {
@@ -24,6 +26,12 @@ _CASH, _TOTALS = ("cash",), ("total", "grandtotal", "sum")
 _LONG, _SHORT = ("long", "l", "buy", "b", "bought", "cover"), ("short", "s", "sell", "sold", "sell short")
 _SIDE_HEADERS = ("side", "direction", "longshort", "ls", "buysell", "action")
 _MOST_WEIGHT = 20
+# What one book has only one of: its headers, and the remedy.
+_MIXTURES = {
+    "currencies": (("currency", "ccy", "curr"), "Convert them and the prices to one, and"),
+    "books": (("portfolio", "fund", "book"), "Keep the rows of one or, to add them up,"),
+    "dates": ((*DATE_HEADERS, "asof", "asofdate", "cob"), "Keep one day's rows or, if they are lots,"),
+}
 
 
 @dataclass(frozen=True)
@@ -56,12 +64,16 @@ def read_positions(
     _refuse_mixtures(table, names)
     unit, amounts = _amounts(table, names, unit, is_cash)
     columns = positions(table, names, market.assets, [], must_match=False)
-    table.refuse((columns < 0) & ~is_cash & (amounts != 0), names, "has no prices. Add them, or correct the name.")
+    unmatched = (columns < 0) & ~is_cash & (amounts != 0)
+    cells.asset_labels(table.where(unmatched), names)
+    table.refuse(unmatched, names, "has no prices. Add them, or correct the name.")
     summed = np.bincount(columns[columns >= 0], amounts[columns >= 0], len(market.assets)).astype(float)
     if unit == "weights" and (size := np.abs(amounts).sum()) > _MOST_WEIGHT:
         raise InputError(f"The weights in {table.name} add up to {size:.4g}. Write 25% as 0.25 or 25%.")
     if unit == "shares":
-        summed = np.where(summed == 0, 0, summed * _last_close(market, day, table.name))
+        if "close" not in market.bars:
+            raise InputError(f"{table.name} gives shares, but the data has no prices. Give values or weights.")
+        summed = np.where(summed == 0, 0, summed * last_quotes(market, day))
         if (unpriced := np.isnan(summed)).any():
             raise InputError(f"{some(market.assets[unpriced])} in {table.name} has no price yet. Correct the date.")
     return Positions(summed, unit, amounts[is_cash].sum() if is_cash.any() else None)
@@ -69,17 +81,10 @@ def read_positions(
 
 def _refuse_mixtures(table: Table, names: str) -> None:
     """Rows that cannot be added up: several currencies, books or dates."""
-    if (column := table.find(("currency", "ccy", "curr"))) is not None and table.frame[column].map(
-        key, "ignore"
-    ).nunique() > 1:
-        raise InputError(
-            f"{table.name} has several currencies. Convert them and the prices to one, and drop '{column}'."
-        )
-    if (column := table.find(("portfolio", "fund", "book"))) not in (None, names) and table.frame[column].nunique() > 1:
-        raise InputError(f"{table.name} has several books. Keep the rows of one or, to add them up, drop '{column}'.")
-    dated = table.find((*DATE_HEADERS, "asof", "asofdate", "cob"))
-    if dated not in (None, names) and table.frame[dated].nunique() > 1:
-        raise InputError(f"{table.name} has several dates. Keep one day's rows or, if they are lots, drop '{dated}'.")
+    for what, (headers, remedy) in _MIXTURES.items():
+        column = table.find(headers)
+        if column not in (None, names) and len(cells.labels(table, column, key)[1]) > 1:
+            raise InputError(f"{table.name} has several {what}. {remedy} drop '{column}'.")
 
 
 def _amounts(table: Table, names: str, unit: str | None, is_cash: Bools) -> tuple[str, Floats]:
@@ -91,30 +96,13 @@ def _amounts(table: Table, names: str, unit: str | None, is_cash: Bools) -> tupl
     if not found or (unit is not None and unit not in found):
         raise InputError(f"{table.name} needs a {unit or 'weight, value or shares'} column, but has {some(others)}.")
     unit = unit or next(iter(found))
-    amounts, written = fractions(table, found[unit])[0], table.frame[found[unit]]
-    if unit != "weights" and table.decimal is None and written.dtype.kind not in "fiu":
-        dotted = (text := written.astype("string").str.strip())[text.str.contains(".", regex=False, na=False)]
-        if len(dotted) and dotted.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}").all():
-            raise InputError(
-                f"{table.name}: the point in '{dotted.iloc[0]}' could mark thousands. Set decimal to '.' or ','."
-            )
+    amounts = fractions(table, found[unit], money=unit != "weights")[0]
     if unit == "shares" and "values" in found:
         amounts = np.where(is_cash, fractions(table, found["values"])[0], amounts)
     table.refuse(np.isnan(amounts), found[unit], "needs a number. Fill it in or remove the row.")
-    said = (
-        column
-        for column in others
-        if table.frame[column].astype("string").str.strip().str.lower().isin(("short", "sell")).any()
-    )
-    if (side := table.find(_SIDE_HEADERS) or next(said, None)) is not None:
+    marked = (column for column in others if {"short", "sell"} & set(cells.labels(table, column, key)[1]))
+    if (side := table.find(_SIDE_HEADERS) or next(marked, None)) is not None:
         long = cells.flags(table, side, _LONG, _SHORT)
         table.refuse((long == 1) & (amounts < 0), side, "contradicts a negative amount. Correct one of them.")
         amounts = np.where(long == 0, -np.abs(amounts), amounts)
     return unit, amounts
-
-
-def _last_close(market: Market, day: int, name: str) -> Floats:
-    if "close" not in market.bars:
-        raise InputError(f"{name} gives shares, but the data holds returns and no prices. Give values or weights.")
-    quoted = market.bars["close"] if market.adjustment is None else market.bars["close"] / market.adjustment
-    return pd.DataFrame(quoted[: day + 1]).ffill().to_numpy()[-1]

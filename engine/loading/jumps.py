@@ -145,5 +145,5 @@ def jumps_of(market: Market, column: int) -> list[Jump]:
 
 
 def _median(values: Floats) -> float:
-    known = np.sort(values[~np.isnan(values)])
-    return float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2 if len(known) else nan
+    known = values[~np.isnan(values)]
+    return float(np.median(known)) if len(known) else nan

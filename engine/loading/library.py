@@ -8,9 +8,9 @@ import pandas as pd
 from ..errors import InputError
 from .headers import Rows
 from .layouts import LIBRARY_NOT_RETURNS, LIBRARY_TEXT
-from .names import clean_name
+from .names import FULL_DATE, clean_name
 
-_DATED = re.compile(r"\s*(?:\d{4}(?:\d\d){0,2}\s*$|\d+[-/. ]\w+[-/. ]\d+|\d{4}[-/]\d\d\s*$|\w{3,9} \d+, \d{4})")
+_DATED = re.compile(rf"{FULL_DATE}|\s*\d{{4}}(?:[-/]?\d\d)?\s*$")
 
 
 @dataclass

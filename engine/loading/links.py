@@ -7,7 +7,8 @@ from ..arrays import Labels, frozen
 from ..errors import InputError
 from . import cells
 from .matching import positions
-from .tables import ASSET_HEADERS, Table
+from .names import ASSET_HEADERS
+from .tables import Table
 
 _SOURCE_HEADERS, _TARGET_HEADERS = ("source", "src", "from"), ("target", "dst", "to")
 _RELATION_HEADERS = ("relation", "type", "relationtype", "relationship")
@@ -21,7 +22,7 @@ def relations_from(table: Table, assets: Labels, dayfirst: bool | None, notes: l
     """Directed edges between assets that have prices, sorted, with every optional column filled in."""
     sides = [table.need(_SOURCE_HEADERS), table.need(_TARGET_HEADERS)]
     for side in sides:
-        table.refuse(cells.labels(table, side)[0] < 0, side, "needs an asset's name. Fill it in or remove the row.")
+        cells.asset_labels(table, side)
     source, target = (positions(table, side, assets, notes) for side in sides)
     rest = table.without(*sides)
     edges = pd.DataFrame({"source": assets[source], "target": assets[target], "relation": "related", "weight": 1.0})

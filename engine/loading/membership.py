@@ -9,7 +9,7 @@ from ..arrays import Bools, Floats, Ints, frozen
 from ..errors import InputError, some
 from ..market import Market
 from . import cells
-from .fields import from_percent, require_delisting_returns
+from .fields import require_delisting_returns
 from .layouts import CRSP
 from .links import END_HEADERS, START_HEADERS, spans
 from .matching import positions
@@ -19,7 +19,7 @@ from .quotes import Quotes, periods_per_year
 from .tables import Table
 
 _MEMBER_HEADERS = (*ASSET_HEADERS, "tickers", "symbols", "members", "constituents")
-_CHANGE_HEADERS = ("member", "ismember", "inindex", "action", "change", "event", "status")
+_STATE_HEADERS, _CHANGE_HEADERS = ("member", "ismember", "inindex"), ("action", "change", "event", "status")
 _IN = ("1", "true", "yes", "y", "add", "added", "addition", "in", "join")
 _OUT = ("0", "false", "no", "n", "remove", "removed", "removal", "delete", "deleted", "deletion", "out", "leave")
 _DELISTING_DATES = ("delistingdate", "dlstdt", "delistingdt", *DATE_HEADERS)
@@ -64,7 +64,7 @@ def _from_lists(table: Table, column: str, market: Market, dayfirst: bool | None
     listed = table.assign(column, [names_in(cell, known) for cell in table.frame[column].tolist()])
     table = replace(table, frame=listed.frame.explode(column))
     rows, dates = cells.date_codes(table, table.need(DATE_HEADERS), dayfirst)
-    columns, change = _members(table, column, market, notes), table.find(_CHANGE_HEADERS)
+    columns, change = _members(table, column, market, notes), table.find(_STATE_HEADERS + _CHANGE_HEADERS)
     states = np.full((len(dates), len(market.assets) + 1), 0 if change is None else np.nan, np.float32)
     given = np.ones(len(rows)) if change is None else cells.flags(table, change, _IN, _OUT)
     states[rows, columns] = given
@@ -72,14 +72,14 @@ def _from_lists(table: Table, column: str, market: Market, dayfirst: bool | None
         clash = (columns >= 0) & (states[rows, columns] != given)
         table.refuse(clash, change, "must say in or out, once per asset and date.")
         # An asset whose first change is to leave was a member until then.
-        before = 1 - pd.DataFrame(states).bfill().to_numpy()[0] if key(change) in _CHANGE_HEADERS[3:] else states[0] * 0
+        before = 1 - pd.DataFrame(states).bfill().to_numpy()[0] if key(change) in _CHANGE_HEADERS else states[0] * 0
         states, dates = np.vstack([before, states]), dates.insert(0, min(dates[0], market.dates[0]))
     return _held(pd.DataFrame(states[:, :-1]).ffill().to_numpy(), dates, market)
 
 
 def _from_grid(table: Table, market: Market, dayfirst: bool | None, notes: list[str]) -> Bools:
     """One row per date and one column per asset."""
-    date_column = table.find(DATE_HEADERS[:1]) or table.frame.columns[0]
+    date_column = table.find(("date",)) or table.frame.columns[0]
     names = Table(pd.DataFrame({"header": table.frame.columns.drop(date_column)}), table.name)
     columns = _members(names, "header", market, notes)
     rows, dates = cells.date_codes(table, date_column, dayfirst)
@@ -141,7 +141,7 @@ def _delisting_returns(table: Table, notes: list[str]) -> Floats:
     returns = cells.numbers(table, [column], missing=CRSP.missing)[:, 0]
     if key(column) == "dlret":
         returns[np.isin(returns, CRSP.missing_numbers)] = np.nan
-    returns = from_percent(table, column, returns) if "%" in column else returns
+    returns = cells.from_percent(table, column, returns) if cells.says_percent(column) else returns
     require_delisting_returns(table, returns, column)
     if unknown := int(np.isnan(returns).sum()):
         notes.append(f"{unknown:,} delistings have no return, and are paid out at their last price.")

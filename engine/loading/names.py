@@ -1,4 +1,4 @@
-"""How names and headers are compared, and the headers that every kind of table shares."""
+"""How names and headers are compared, and the spellings that every kind of table shares."""
 
 import re
 import unicodedata
@@ -10,6 +10,12 @@ DATE_HEADERS = (
 ASSET_HEADERS = ("ticker", "symbol", "asset", "stock", "security", "instrument", "permno", "ric", "isin", "code", "id")
 #: How the header of a column without one begins.
 UNNAMED = "Unnamed: "
+#: What a cell holds in place of a missing value, in lower case.
+MISSING = ("", "-", "--", ".", "na", "n/a", "#n/a", "#n/a n/a", "<na>", "nan", "nat", "null", "none")
+#: The start of a text that spells a year, a month and a day, in any order.
+FULL_DATE = r"\s*(?:\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}|\w{3,9} \d\d?, \d{4}|(?:18|19|20)\d{6}\s*$)"
+#: A number whose points could group thousands, as in 1.250.
+POINT_GROUPED = r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+"
 
 
 def clean_name(name: object) -> str:

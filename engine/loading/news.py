@@ -14,7 +14,8 @@ from ..market import Market, News
 from . import cells, times
 from .limits import require_within
 from .matching import positions
-from .tables import ASSET_HEADERS, Table
+from .names import ASSET_HEADERS
+from .tables import Table
 
 TIME_HEADERS = (
     *("timestamp", "datetime", "published", "publishedat", "publishedutc", "pubdate", "createdat"),

@@ -10,11 +10,11 @@ from ..arrays import Floats, Ints, Labels
 from ..errors import InputError
 from ..market import BAR_FIELDS
 from . import cells
-from .fields import from_percent, read_fields, require_positive, roles_in
+from .fields import read_fields, require_positive, roles_in
 from .headers import DATE_LIKE
 from .layouts import LIBRARY, PLAIN, Layout, layout_of
 from .limits import require_size
-from .names import DATE_HEADERS, UNNAMED, key
+from .names import DATE_HEADERS, FULL_DATE, UNNAMED, key
 from .quotes import Quotes
 from .tables import Table
 
@@ -43,25 +43,22 @@ def quotes_from(table: Table, hints: Hints, lone_asset: str, notes: list[str]) -
     roles = {} if layout is LIBRARY else roles_in(table, layout)
     asset_column = roles.pop("asset", None)
     if asset_column is not None and not _is_an_asset(table, asset_column, len(dates)):
-        columns, assets = cells.labels(table, asset_column)
-        table.refuse(columns < 0, asset_column, "needs an asset's name. Fill it in or remove the row.")
+        columns, assets = cells.asset_labels(table, asset_column)
         _refuse_respelt(table, asset_column, rows, columns, assets)
         grid, shape = _Grid(table, rows, columns, dates, assets), f"one row per date and '{asset_column}'"
         table = table.without(asset_column)
     elif _describes_one_asset(table, layout, roles):
         advice = "If the rows are of several assets, name their column 'ticker'."
-        grid, shape = (
-            _Grid(table, rows, np.zeros_like(rows), dates, np.array([lone_asset], object), advice),
-            "one asset",
-        )
+        grid = _Grid(table, rows, np.zeros_like(rows), dates, np.array([lone_asset], object), advice)
+        shape = "one asset"
     else:
         return _wide(table, layout, hints, _Grid(table, rows, None, dates, _asset_columns(table)))
     kind, column, fields = read_fields(table, layout, roles, hints.kind, percent=hints.percent)
+    panels = {role: grid.place(values) for role, values in fields.items() if role != "value"}
     # The close may be the very column that the returns come from, and is then placed once.
-    placed = {id(values): grid.place(values) for values in {id(each): each for each in fields.values()}.values()}
-    panels = {role: placed[id(values)] for role, values in fields.items()}
+    values = panels["close"] if fields["value"] is fields.get("close") else grid.place(fields["value"])
     how = f"{layout.name}, {shape}, {kind} from '{column}'"
-    return Quotes(table.name, dates, grid.assets, kind, panels.pop("value"), panels, how)
+    return Quotes(table.name, dates, grid.assets, kind, values, panels, how)
 
 
 def _wide(table: Table, layout: Layout, hints: Hints, grid: "_Grid") -> Quotes:
@@ -76,7 +73,7 @@ def _wide(table: Table, layout: Layout, hints: Hints, grid: "_Grid") -> Quotes:
     elif percent:
         values[np.isin(values, LIBRARY.missing_numbers)] = np.nan
         for at, name in enumerate(names):
-            values[:, at] = from_percent(table, name, values[:, at])
+            values[:, at] = cells.from_percent(table, name, values[:, at])
     how = f"{f'{layout.name}, ' if layout is LIBRARY else ''}one column of {kind} per asset"
     return Quotes(table.name, grid.dates, grid.assets, kind, grid.place(values), {}, how)
 
@@ -105,7 +102,7 @@ def _date_column(table: Table) -> str:
     column = next(iter(candidates + stamped), frame.columns[0])
     if key(column) != "date" and _holds_fractions(frame[column]):
         raise InputError(f"{table.name} has no dates. Put them in a 'date' column or in the index.")
-    if re.match(r"\d{8}$|\d+[-/. ]\w+[-/. ]\d+", column):
+    if re.match(FULL_DATE, column):
         raise InputError(f"{table.name} has the date {column} for a header. Add a first row that names the columns.")
     return column
 

@@ -69,6 +69,16 @@ def market_from(quotes: Quotes, notes: list[str]) -> Market:
     return Market(*parts, reading=(f"{quotes.name}: {quotes.how}",), adjustment=adjustment)
 
 
+def require_fractions(market: Market) -> None:
+    """Refuse a return below -100%, which loads with a note but cannot be held."""
+    for day, column in np.argwhere(market.values < -1)[:1]:
+        raise InputError(
+            f"{market.assets[column]} returns {market.values[day, column]:.4g} on {market.dates[day]:%Y-%m-%d}, a loss "
+            "of more than everything. Returns must be simple returns as fractions: divide percentages by 100, or "
+            "set percent=True (--percent)."
+        )
+
+
 def _returns(prices: Floats, delisted: Bools) -> Floats:
     """The change since the last price, however old. A name that comes back after a delisting starts afresh."""
     returns, last = np.empty_like(prices), np.full(prices.shape[1], np.nan)

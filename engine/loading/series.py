@@ -11,7 +11,8 @@ from ..arrays import Floats, Labels
 from ..errors import InputError, some
 from . import cells
 from .matching import positions
-from .tables import ASSET_HEADERS, DATE_HEADERS, Table, key, read_table
+from .names import ASSET_HEADERS, DATE_HEADERS, key
+from .tables import Table, read_table
 
 
 def as_number(given: object) -> float | None:
@@ -24,16 +25,20 @@ def as_number(given: object) -> float | None:
     return None
 
 
-def per_asset(given: object, what: str, assets: Labels, absent: float | None = None, whole: float = 1) -> Floats:
+def per_asset(
+    given: object, what: str, assets: Labels, absent: float | None = None, whole: float = 1, *, strict: bool = False
+) -> Floats:
     """One number for each of `assets`, from one number for all, a dict, a Series, or a table of name and number.
 
     An asset that is left out gets `absent`. Without that it is an error. Numbers that are marked as percent
-    are converted to the unit in which 100% is `whole`.
+    are converted to the unit in which 100% is `whole`. If `strict`, a name that is not among `assets` is an error too.
     """
     if (number := as_number(given)) is not None:
         return np.full(len(assets), number * (whole if "%" in str(given) else 1))
     table, names, column = _two_columns(given, what, ASSET_HEADERS)
     at, (numbers, percent) = positions(table, names, assets, []), fractions(table, column)
+    if strict and (at < 0).any():
+        raise InputError(f"{what} names {some(table.frame[names][at < 0])}, without prices. Correct or remove each.")
     if percent:
         numbers = numbers * whole
     values = np.full(len(assets) + 1, np.nan)
@@ -68,13 +73,12 @@ def per_date(given: object, what: str, dates: pd.DatetimeIndex, first_needed: in
     return np.where(np.isnan(values), values[first_needed], values), not percent
 
 
-def fractions(table: Table, column: str) -> tuple[Floats, bool]:
+def fractions(table: Table, column: str, *, money: bool = False) -> tuple[Floats, bool]:
     """The column's numbers, and whether its header or its cells said percent, in which case 5 has become 0.05."""
-    values = cells.numbers(table, [column])[:, 0]
-    if table.frame[column].astype("string").str.contains("%", na=False).any():
-        return values, True
-    percent = "%" in column or key(column).endswith(("pct", "percent"))
-    return values / 100 if percent else values, percent
+    values = cells.numbers(table, [column], money=money)[:, 0]
+    if cells.says_percent(column):
+        return cells.from_percent(table, column, values), True
+    return values, bool(cells.percent_signs(table, column).any())
 
 
 def _two_columns(given: object, what: str, headers: tuple[str, ...]) -> tuple[Table, str, str]:

@@ -19,12 +19,11 @@ from ..arrays import Bools
 from ..errors import InputError, some
 from . import workbooks
 from .delimited import Delimited
-from .headers import HEAD_ROWS, Header, Rows, find_header, lengthened, split_levels
+from .headers import HEAD_ROWS, Header, Rows, find_header, lengthened, no_table, split_levels
 from .layouts import LIBRARY, Layout
 from .library import is_library, library_table
 from .limits import require_within
 from .names import ASSET_HEADERS as ASSET_HEADERS
-from .names import DATE_HEADERS as DATE_HEADERS
 from .names import UNNAMED, clean_name, key
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pd.Series
@@ -151,6 +150,8 @@ def _from_file(path: Path, part: str | None, what: str, is_text: Callable[[str],
         return _from_library(file.rows(), part, name)
     if part is not None:
         raise InputError(f"{path} holds one table. Leave out the #{part}.")
+    if stacked and file.header.assets is None:
+        require_within(name, "assets", sum(not is_text(header) for header in file.header.names[1:] if header))
     return _under(file.header, file.frame(all_text=spelling.decimal == ","), name)
 
 
@@ -167,7 +168,7 @@ def _from_sheet(rows: list[list[object]], name: str, is_text: Callable[[str], bo
         return _from_library(texts(frame), None, name)
     header = find_header(head, is_text, stacked=stacked)
     if header is None:
-        raise InputError(f"{name} holds no table: it needs a header and at least two columns.")
+        raise no_table(name)
     return _under(header, frame.iloc[header.start :], name)
 
 

@@ -9,9 +9,10 @@ import pandas as pd
 from ..arrays import Floats
 from ..errors import InputError, some
 from . import cells
-from .tables import DATE_HEADERS, Source, Spelling, Table, key, read_table
+from .names import DATE_HEADERS, FULL_DATE, key
+from .tables import Source, Spelling, Table, read_table
 
-_PNL = ("pnl", "pl", "pandl", "profitloss", "profitandloss", "return", "returns")
+_PNL = ("pnl", "pl", "pandl", "profitloss", "profitandloss")
 _ANY_PNL = r"pnl|^pl(usd|eur|gbp|\d|$)|(hypothetical|actual|clean|daily)pl$|profit(and)?loss"
 _LABELS = ("desk", "book", "portfolio", "unit", "forecaster", "model", "strategy", "method")
 _VAR, _SHORTFALL = r"var(?!ia)|valueatrisk", r"^es(?![a-z]{3})|expectedshortfall|cvar|^es(?=normal|hist)"
@@ -83,15 +84,15 @@ def _rows(table: Table, values: pd.DataFrame, dayfirst: bool | None) -> pd.DataF
 
 
 def _looks_dated(column: pd.Series) -> bool:
-    first = column.dropna().head(1).astype(str)
-    return bool(first.str.match(r"\s*(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|\w{3,9} \d\d?, \d{4}|(19|20)\d{6}$)").any())
+    return bool(column.dropna().head(1).astype(str).str.match(FULL_DATE).any())
 
 
 def _pnl_column(table: Table) -> str:
-    found = _named(table, _ANY_PNL)
-    if table.find(_PNL[:-2]) is None and len(found) > 1:
+    if (column := table.find(_PNL)) is not None:
+        return column
+    if len(found := _named(table, _ANY_PNL)) > 1:
         raise InputError(f"{table.name} has several P&L columns ({some(found)}). Name one with pnl (--pnl).")
-    if (column := table.find(_PNL[:-2]) or next(iter(found), None) or table.find(_PNL)) is None:
+    if (column := found[0] if found else table.find(("return", "returns"))) is None:
         raise InputError(f"{table.name} has no P&L among {some(table.frame.columns)}. Name it with pnl (--pnl).")
     return column
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, some, unknown
-from .headers import HEAD_ROWS
+from .headers import HEAD_ROWS, no_table
 from .limits import require_within
 
 SUFFIXES = (".xlsx", ".xlsm")
@@ -28,7 +28,7 @@ def sheet_rows(path: Path, sheet: str | None, what: str) -> list[list[Any]]:
         if sheet is not None and not chosen:
             raise unknown(f"sheet in {path}:", sheet, names)
         if not names:
-            raise InputError(f"{path} holds no table: it needs a header and at least two columns.")
+            raise no_table(path)
         if len(chosen or names) > 1:
             raise InputError(
                 f"{path} has several sheets with tables: {some(names)}. Choose one, as in '{path.name}#{names[0]}'."

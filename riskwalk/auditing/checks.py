@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from .. import registry
-from ..engine.errors import InputError, some
+from ..engine.errors import InputError, some, unknown
 from ..engine.generated import planted_market
+from ..engine.loading.limits import require_within
 from ..engine.loading.tables import Source
 from ..engine.market import Market
 from ..engine.ranking import rank_correlation
@@ -19,7 +20,7 @@ from ..engine.settings import Settings
 from ..walking import as_market, checked_settings
 from .hiding import Hider
 from .markets import reordered, with_another_future
-from .probe import Output, Plugin, probe
+from .probe import Output, Plugin, probe, setting_up
 
 CANNOT_SEE = (
     "The future inside data that was made before the audit, such as a shifted column, fitted parameters or a "
@@ -33,8 +34,11 @@ CANNOT_SEE = (
 _ROUNDING = 1e-9
 # Models that draw at random, or that pair neighbouring assets, move a little with the order.
 _ORDER_TOLERANCE, _SEED_MULTIPLE = 0.1, 3
-_UNCANNY = 0.3
+# Foresight is a mean rank correlation above this, and this many standard errors above none.
+_UNCANNY, _BEYOND_CHANCE = 0.3, 4.5
 _CUTS = (0.25, 0.6, 0.9)
+_FEWEST_ORIGINS = 4
+_UNTESTED = (False, "This cannot be tested until the results repeat.")
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,17 +76,22 @@ def audit(
 
     `plugin` is a model string, an object, or a function that builds the object from a Market.
     """
-    market = planted_market(size=8, days=window + origins + horizon)[0] if market is None else as_market(market)
-    last = len(market.dates) - 1 - horizon
-    if not 4 <= origins <= last - 1:
-        raise InputError(
-            f"An audit needs from 4 origins to as many as the data has, {max(last - 1, 0)}, not {origins}."
-        )
-    timing = {"start": market.dates[last + 1 - origins], "end": market.dates[last]}
-    settings = checked_settings(Settings, horizon=horizon, window=window, refit_every=refit_every, seed=seed, **timing)
+    settings = checked_settings(Settings, horizon=horizon, window=window, refit_every=refit_every, seed=seed)
+    if not isinstance(origins, int | np.integer) or origins < _FEWEST_ORIGINS:
+        raise InputError(f"origins={origins!r} is not valid. Give {_FEWEST_ORIGINS} or more.")
+    if market is None:
+        days = settings.window + origins + settings.horizon
+        require_within("A generated market for this window, horizon and origins", "dates", days)
+        market = planted_market(size=8, days=days)[0]
+    market = as_market(market)
+    last = len(market.dates) - 1 - settings.horizon
+    if origins >= last:
+        raise InputError(f"origins={origins} is more than the {max(last - 1, 0)} that the data has. Lower it.")
+    settings = replace(settings, start=market.dates[last + 1 - origins], end=market.dates[last])
 
     def build(data: Market) -> tuple[str, Plugin]:
-        return _resolve(plugin(data) if isinstance(plugin, FunctionType) else copy.deepcopy(plugin))
+        with setting_up():
+            return _resolve(plugin(data) if isinstance(plugin, FunctionType) else copy.deepcopy(plugin))
 
     name, first = build(market)
     trial = _Trial(lambda data: build(data)[1], market, settings, probe(first, market, settings))
@@ -96,15 +105,14 @@ def audit(
     return Audit(name, pd.DataFrame(rows, columns=["check", "passed", "detail"]))
 
 
-_UNTESTED = (False, "This cannot be tested until the results repeat.")
-
-
 def _resolve(plugin: Any) -> tuple[str, Plugin]:
     """A forecaster if it is one, and otherwise a strategy."""
     if isinstance(plugin, str):
         target = plugin.partition(":")[0].strip().lower()
         is_strategy = target in registry.strategies.entries
         if not is_strategy and target not in registry.forecasters.entries:
+            if ":" not in plugin and not target.endswith(".py"):
+                raise unknown("model", target, registry.forecasters.entries | registry.strategies.entries)
             is_strategy = hasattr(registry.forecasters.class_of(plugin), "target")
     else:
         is_strategy = hasattr(plugin, "target") and not hasattr(plugin, "forecast")
@@ -176,7 +184,7 @@ class _Trial:
             agreement = agreement[np.isfinite(agreement)]
             # Under no skill, each origin's rank correlation has a variance of 1 / (N - 1).
             chance = np.sqrt(days / max(1, len(agreement) * (said.shape[1] - 1)))
-            if len(agreement) and agreement.mean() > max(_UNCANNY, 4.5 * chance):
+            if len(agreement) and agreement.mean() > max(_UNCANNY, _BEYOND_CHANCE * chance):
                 return (
                     f"Its ranks correlate {agreement.mean():.2f} with the next {days} days' returns: it has seen them."
                 )

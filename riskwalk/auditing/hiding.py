@@ -19,7 +19,8 @@ import pyarrow.parquet as pq
 
 from ..engine.errors import InputError
 from ..engine.loading import cells
-from ..engine.loading.tables import DATE_HEADERS, read_table
+from ..engine.loading.names import DATE_HEADERS
+from ..engine.loading.tables import read_table
 from ..engine.market import Market
 from ..fingerprint import global_names, is_users_code, is_users_file
 from .markets import with_another_future
@@ -130,14 +131,22 @@ class Hider:
         return data if later is None else data[~later].copy()
 
     def _later_rows(self, source: Any) -> np.ndarray | None:
-        """Which rows are after the cut, or None without dates. Entry k is for the user's row k + 1."""
+        """Which rows of a table, or lines of a text file, are after the cut. None if it has no dates."""
+        if not isinstance(source, Path) and isinstance(source.index, pd.DatetimeIndex):
+            return source.index.tz_localize(None).normalize() > self._cut
         with suppress(InputError, TypeError, ValueError):
             table = read_table(source, "data", DATE_HEADERS)
             column = table.find(DATE_HEADERS) or table.frame.columns[0]
             dates = cells.dates(table, column, None, required=False)
-            if dates.notna().any():
-                size = table.frame.index.max() if isinstance(source, Path) else len(source)
-                return np.isin(np.arange(1, size + 1), table.frame.index[dates > self._cut])
+            if dates.isna().all():
+                return None
+            rows = table.frame.index
+            if not isinstance(source, Path):
+                return np.isin(np.arange(1, len(source) + 1), rows[dates > self._cut])
+            # A quoted cell may span several lines.
+            breaks = table.frame.astype("string").apply(lambda column: column.str.count("\n")).sum(axis=1)
+            lines = 1 + breaks.reindex(range(1, rows.max() + 1), fill_value=0)
+            return np.repeat(lines.index.isin(rows[dates > self._cut]), lines.to_numpy(int))
         return None
 
     def _file(self, given: Any) -> Any:

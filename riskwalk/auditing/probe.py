@@ -1,6 +1,8 @@
 """Runs a plug-in over a few origins, and reduces what it says to numbers that can be compared."""
 
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,6 +12,7 @@ from ..engine.clock import Clock, one_thread
 from ..engine.contracts import Forecaster, PassiveStrategy, Scope, Strategy
 from ..engine.costs import CostModel
 from ..engine.desk import Desk
+from ..engine.errors import PLUG_IN_FAULTS, InputError
 from ..engine.forecast import FullForecast
 from ..engine.journal import Failure
 from ..engine.market import Market
@@ -34,15 +37,26 @@ class Output:
         return pd.Series([_gap(self.figures.get(day), other.figures.get(day)) for day in origins], origins, float)
 
 
+@contextmanager
+def setting_up() -> Iterator[None]:
+    """A plug-in that fails before its first origin leaves nothing to audit."""
+    try:
+        yield
+    except InputError:
+        raise
+    except PLUG_IN_FAULTS as error:
+        raise InputError(f"The plug-in cannot be copied and started: {type(error).__name__}: {error}") from error
+
+
 def probe(plugin: Plugin, market: Market, settings: Settings) -> Output:
     """A forecaster's checked forecasts, or a strategy's targets on each day, from `ewma`'s forecasts."""
     settings = replace(settings, rebalance_every=1, execution_lag=0)
-    clock = Clock(market, plugin if isinstance(plugin, Forecaster) else EWMA(), EWMA(), settings)
-    output, desk = Output(failures=clock.journal.failures), None
-    if not isinstance(plugin, Forecaster):
-        terms = terms_of(market, settings, 0, 0, 0)[0]
-        scope = Scope(market.assets, market.groups)
-        desk = Desk("audited", plugin, market, clock, settings, CostModel(terms, market), scope)
+    with setting_up():
+        clock, desk = Clock(market, plugin if isinstance(plugin, Forecaster) else EWMA(), EWMA(), settings), None
+        if not isinstance(plugin, Forecaster):
+            costs = CostModel(terms_of(market, settings, 0, 0, 0)[0], market)
+            desk = Desk("audited", plugin, market, clock, settings, costs, Scope(market.assets, market.groups))
+    output = Output(failures=clock.journal.failures)
     for day in clock.origins:
         with one_thread():
             clock.advance(day)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ..engine.errors import InputError
 from . import flags
 
 
@@ -23,6 +24,8 @@ def audit(
     from ..auditing.checks import audit
     from ..terminal import console, plain
 
+    if prices is None and (given := [name for name in flags.DATA if context.params[name] is not None]):
+        raise InputError(f"Without prices, the market is generated. Give a price file, or leave out {given[0]}.")
     market = None if prices is None else flags.market_from(context.params)
     found = audit(market=market, **flags.given_for(audit, context.params))
     console().print(plain(found))

@@ -5,9 +5,12 @@ from functools import wraps
 from inspect import Parameter, signature
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from ..engine.market import Market
 
 
 def flag(panel: str, text: str, *names: str) -> Any:
@@ -18,44 +21,32 @@ def flag(panel: str, text: str, *names: str) -> Any:
 Out = Annotated[Path | None, flag("Running", "A new directory for the tables and the report.", "--out", "-o")]
 Workers = Annotated[int | None, flag("Running", "Processes to use. Default: one per core.")]
 Seed = Annotated[int | None, flag("Running", "Seeds whatever is random. Default: 0.")]
-NewsFile = Annotated[Path | None, flag("Data", "A table of news: timestamp, text and perhaps ticker.")]
-Relations = Annotated[Path | None, flag("Data", "A table of edges: source, target, relation.")]
-Groups = Annotated[Path | None, flag("Data", "A table of each asset's industry.")]
-Kind = Annotated[str | None, flag("Data", "prices or returns. Default: from the headers.")]
-Membership = Annotated[Path | None, flag("Data", "A table of when each asset may be held: ticker, start, end.")]
-Delistings = Annotated[Path | None, flag("Data", "A table of final returns: ticker, date, return.")]
-Corrections = Annotated[Path | None, flag("Data", "Your rulings on suspect moves: date, ticker and the remedy.")]
-Clean = Annotated[bool | None, flag("Data", "Repair bad ticks and splits. Default: on.", "--clean/--no-clean")]
-Percent = Annotated[bool | None, flag("Data", "The file holds returns in percent.", "--percent/--no-percent")]
 Decimal = Annotated[str | None, flag("Data", "The decimal mark, to settle 1,250. Default: from the numbers.")]
 Encoding = Annotated[str | None, flag("Data", "The text files' encoding, such as cp1252. Default: UTF-8.")]
 DayFirst = Annotated[bool | None, flag("Data", "How to read 03/04/2020.", "--dayfirst/--monthfirst")]
-Close = Annotated[str | None, flag("Data", "When the market closes, for news. Default: 16:00.")]
-Zone = Annotated[str | None, flag("Data", "The market's time zone. Default: America/New_York.")]
-NewsZone = Annotated[str | None, flag("Data", "The zone of news times that name none. Default: the market's.")]
 Horizon = Annotated[int | None, flag("Timing", "Days that a forecast and a VaR cover. Default: 10.")]
 Window = Annotated[int | None, flag("Timing", "The most days that a fit uses. Default: 1000.")]
 RefitEvery = Annotated[int | None, flag("Timing", "Days between fits. Default: 21.")]
 Start = Annotated[str | None, flag("Timing", "The first origin, as YYYY-MM-DD. Default: after one window.")]
 End = Annotated[str | None, flag("Timing", "The last origin. Default: the last date.")]
 
-
-_DATA = {
-    "news": NewsFile,
-    "relations": Relations,
-    "groups": Groups,
-    "membership": Membership,
-    "delistings": Delistings,
-    "corrections": Corrections,
-    "clean": Clean,
-    "kind": Kind,
-    "percent": Percent,
+#: The options of `load_market`.
+DATA = {
+    "news": Annotated[Path | None, flag("Data", "A table of news: timestamp, text and perhaps ticker.")],
+    "relations": Annotated[Path | None, flag("Data", "A table of edges: source, target, relation.")],
+    "groups": Annotated[Path | None, flag("Data", "A table of each asset's industry.")],
+    "membership": Annotated[Path | None, flag("Data", "When each asset may be held: ticker, start, end.")],
+    "delistings": Annotated[Path | None, flag("Data", "A table of final returns: ticker, date, return.")],
+    "corrections": Annotated[Path | None, flag("Data", "Your rulings on suspect moves, by date and ticker.")],
+    "clean": Annotated[bool | None, flag("Data", "Repair bad ticks and splits. Default: on.", "--clean/--no-clean")],
+    "kind": Annotated[str | None, flag("Data", "prices or returns. Default: from the headers.")],
+    "percent": Annotated[bool | None, flag("Data", "The file holds returns in percent.", "--percent/--no-percent")],
     "decimal": Decimal,
     "encoding": Encoding,
     "dayfirst": DayFirst,
-    "close": Close,
-    "timezone": Zone,
-    "news_timezone": NewsZone,
+    "close": Annotated[str | None, flag("Data", "When the market closes, for news. Default: 16:00.")],
+    "timezone": Annotated[str | None, flag("Data", "The market's time zone. Default: America/New_York.")],
+    "news_timezone": Annotated[str | None, flag("Data", "For news times without a zone. Default: the market's.")],
 }
 
 
@@ -67,7 +58,7 @@ def with_data(command: Callable[..., None]) -> Callable[..., None]:
     def wrapped(**values: object) -> None:
         command(**{name: values[name] for name in own.parameters})
 
-    added = {name: kind for name, kind in _DATA.items() if name not in own.parameters}
+    added = {name: kind for name, kind in DATA.items() if name not in own.parameters}
     extra = [Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind) for name, kind in added.items()]
     wrapped.__signature__ = own.replace(parameters=[*own.parameters.values(), *extra])  # type: ignore[attr-defined]
     wrapped.__annotations__ = command.__annotations__ | added
@@ -79,7 +70,7 @@ def given_for(function: Callable[..., object], values: dict[str, Any]) -> dict[s
     return {name: values[name] for name in signature(function).parameters if values.get(name) not in (None, ())}
 
 
-def market_from(values: dict[str, Any]) -> Any:
+def market_from(values: dict[str, Any]) -> "Market":
     """The Market that a command's parameters describe."""
     from ..engine.loading.load import load_market
 

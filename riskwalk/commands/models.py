@@ -9,4 +9,7 @@ def models(name: Annotated[str | None, typer.Argument(help="One model, to see it
     """List the forecasters and strategies, or describe one."""
     from ..listing import describe, list_all
 
-    list_all() if name is None else describe(name)
+    if name is None:
+        list_all()
+    else:
+        describe(name)

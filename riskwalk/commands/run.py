@@ -2,11 +2,14 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from . import flags
+
+if TYPE_CHECKING:
+    from ..engine.market import Market
 
 
 def demo(
@@ -73,6 +76,9 @@ def run(
     workers: flags.Workers = None,
     scheduler: Annotated[str | None, flags.flag("Running", "A Dask scheduler, as tcp://HOST:8786.")] = None,
     seed: flags.Seed = None,
+    progress: Annotated[
+        bool | None, flags.flag("Running", "Show progress bars. Default: on a terminal.", "--progress/--no-progress")
+    ] = None,
 ) -> None:
     """Backtest forecasters and strategies on your prices. Flags override a config."""
     from ..config import resolve
@@ -82,7 +88,7 @@ def run(
     _backtest(load_market(**data), settings, "riskwalk-run")
 
 
-def _backtest(market: Any, settings: dict[str, Any], stem: str) -> None:
+def _backtest(market: "Market", settings: dict[str, Any], stem: str) -> None:
     """Without `out`, the run goes to the first of stem, stem-2, ... that is new or holds its own unfinished work."""
     from ..backtesting import backtest
     from ..engine.directory import OccupiedError
