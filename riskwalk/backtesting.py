@@ -20,6 +20,7 @@ from .engine.benchmark import Benchmark
 from .engine.cluster import connected, run_on_cluster
 from .engine.directory import Directory, claimed
 from .engine.errors import InputError
+from .engine.loading.quotes import require_fractions
 from .engine.loading.tables import Source
 from .engine.market import Market
 from .engine.memory import GIB, Need
@@ -168,13 +169,7 @@ def _rehearse(tasks: list[Task], market: Market) -> None:
     """Let every model refuse the market or the settings now, before any work is done."""
     first = tasks[0]
     setup = first.settings.setup(market)
-    days, columns = (market.values < -1).nonzero()
-    if len(days):
-        raise InputError(
-            f"{market.assets[columns[0]]} returns {market.values[days[0], columns[0]]:.4g} on "
-            f"{market.dates[days[0]]:%Y-%m-%d}, a loss of more than everything. Returns must be simple returns "
-            "as fractions: divide percentages by 100."
-        )
+    require_fractions(market)
     if setup.horizon > len(market.dates):
         raise InputError(f"horizon={setup.horizon} is longer than the data, which has {len(market.dates)} returns.")
     if (first.settings.select or 0) >= (origins := len(first.settings.origins(market))):

@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import sys
 import traceback
 import warnings
@@ -53,6 +55,8 @@ def main() -> None:
     # As with `python -m`, module:Class finds a module in the working directory, after those installed.
     sys.path.append(str(Path.cwd()))
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    # Python would otherwise spend a third of a second at exit, looking for garbage among the libraries' objects.
+    atexit.register(gc.freeze)
     try:
         app()
     except InputError as error:

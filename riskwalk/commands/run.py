@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..engine.process import load_engine
 from . import flags
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ def demo(
     workers: flags.Workers = None,
 ) -> None:
     """Compare four forecasters on 20 real stocks, and write the report."""
+    load_engine()
     from ..demo import news_demo, stocks_demo
 
     market, settings = news_demo() if news else stocks_demo()
@@ -81,6 +83,7 @@ def run(
     ] = None,
 ) -> None:
     """Backtest forecasters and strategies on your prices. Flags override a config."""
+    load_engine()
     from ..config import resolve
     from ..engine.loading.load import load_market
 
