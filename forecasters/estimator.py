@@ -1,13 +1,10 @@
 """Any scikit-learn or skfolio covariance estimator as a forecaster."""
 
-import ast
 import importlib
-import re
 import warnings
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import BeforeValidator
 
 from ..engine.arrays import Floats
 from ..engine.contracts import Forecaster
@@ -16,27 +13,10 @@ from ..engine.errors import InputError, ModelError, unknown
 from ..engine.forecast import Forecast
 from ..engine.history import History, Setup
 from ..engine.journal import Journal
-from ..engine.options import options
+from ..engine.options import Parameters, options
 from .moments import centred, standardised, varied
 
 _LIBRARIES = ("sklearn.covariance", "skfolio.moments.covariance")
-
-
-def _parameters(value: object) -> object:
-    """Parameters written as 'key=value;key=value', or with spaces between them."""
-    if not isinstance(value, str):
-        return value
-    pairs = [pair.partition("=") for pair in re.split(r"[;\s]+(?=\w+\s*=)", value.strip("; "))]
-    if not all(key and text for key, _, text in pairs):
-        raise ValueError("Write them as key=value;key=value")
-    return {key.strip(): _literal(text.strip()) for key, _, text in pairs}
-
-
-def _literal(text: str) -> object:
-    try:
-        return ast.literal_eval(text.capitalize() if text.lower() in ("none", "true", "false") else text)
-    except (ValueError, SyntaxError):
-        return text
 
 
 def _find(path: str) -> type:
@@ -155,7 +135,7 @@ class Estimator(Forecaster):
     flat: ClassVar[bool] = True
 
     model: Any = "OAS"
-    parameters: Annotated[dict[str, Any] | None, BeforeValidator(_parameters)] = None
+    parameters: Parameters = None
 
     def start(self, setup: Setup) -> None:
         self._template = _prepare(self.model, self.parameters or {}, setup.seed)
@@ -164,7 +144,7 @@ class Estimator(Forecaster):
     def fit(self, history: History) -> None:
         from sklearn.base import clone
 
-        moving = varied(history.returns)
+        moving = varied(history)
         returns = history.returns[:, moving]
         returns = returns[~np.isnan(returns).all(axis=1)]
         fitted, filler = clone(self._template), _Filler(returns)

@@ -5,7 +5,8 @@ import pandas as pd
 from numba import njit
 
 from ..engine.arrays import Bools, Floats
-from ..engine.errors import ModelError
+from ..engine.errors import ModelError, some
+from ..engine.history import History
 
 
 def centred(returns: Floats, weights: Floats | None = None) -> tuple[Floats, Floats, Floats]:
@@ -18,11 +19,17 @@ def centred(returns: Floats, weights: Floats | None = None) -> tuple[Floats, Flo
     return mean, np.where(quoted, returns - mean, 0), total
 
 
-def varied(returns: Floats) -> Bools:
-    """Which assets have two different returns or more. A fit fails if none has."""
-    varies = np.fmax.reduce(returns) > np.fmin.reduce(returns)
+def varying(returns: Floats) -> Bools:
+    """Which columns hold more than one value, rounding aside."""
+    high, low = np.fmax.reduce(returns), np.fmin.reduce(returns)
+    return np.isfinite(high - low) & (high - low > 1e-10 * np.maximum(high, -low))
+
+
+def varied(history: History) -> Bools:
+    """Which assets' returns vary in the window. A fit fails if none does."""
+    varies = varying(history.returns)
     if not varies.any():
-        raise ModelError("No asset's returns vary in the window.")
+        raise ModelError(f"{some(history.assets)} set aside: constant in the window, with no variance to model.")
     return varies
 
 
@@ -78,9 +85,9 @@ def towards_mean_correlation(products: Floats, share: float, variances: Floats) 
     """
     squares = products.diagonal()
     unit, volatility = 1 / np.sqrt(np.where(squares > 0, squares, np.inf)), np.sqrt(variances)
-    size, level = np.count_nonzero(volatility > 0), 0.0
+    size, level = int(np.count_nonzero(volatility > 0)), 0.0
     if share and size > 1:
-        level = max(0.0, (unit @ products @ unit - np.count_nonzero(unit)) / (size * (size - 1)))
+        level = max(0.0, float(unit @ products @ unit - np.count_nonzero(unit)) / (size * (size - 1)))
     shrunk = _rescaled(products, (1 - share) ** 0.5 * unit * volatility, (share * level) ** 0.5 * volatility)
     shrunk.flat[:: len(shrunk) + 1] = variances
     return shrunk

@@ -134,7 +134,7 @@ class VectorAR(Forecaster):
 
     def fit(self, history: History) -> None:
         returns = history.returns
-        moving = varied(returns)
+        moving = varied(history)
         if self.lags and len(returns) < self.lags + 3:
             raise ModelError(f"{len(returns)} days are too few for {self.lags} lags. Start later.")
         mean, deviations, quotes = centred(returns[:, moving])

@@ -1,21 +1,18 @@
 """Any skfolio optimiser as a strategy."""
 
-import ast
 import inspect
 import warnings
 from enum import Enum
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import BeforeValidator
 
 from ..engine.contracts import Holdings, Scope
 from ..engine.errors import InputError, ModelError, unknown
 from ..engine.forecast import FullForecast
 from ..engine.history import History, Setup
-from ..engine.options import options
-from .named import pairs
+from ..engine.options import Parameters, options
 from .optimiser import Optimiser
 from .program import Region, Solution
 from .scenarios import scenarios
@@ -31,7 +28,7 @@ class Skfolio(Optimiser):
     """
 
     model: Any = "MeanRisk"
-    parameters: Annotated[dict[str, Any] | None, BeforeValidator(pairs)] = None
+    parameters: Parameters = None
     min_weight: float | None = None
     net: float | None = None
 
@@ -42,7 +39,8 @@ class Skfolio(Optimiser):
         for key, value in (self.parameters or {}).items():
             if key not in known:
                 raise unknown(f"parameter of {type(self._template).__name__}", key, known)
-            self._template.set_params(**{key: _parsed(value, known[key], key) if isinstance(value, str) else value})
+            named = isinstance(known[key], Enum) and not isinstance(value, Enum)
+            self._template.set_params(**{key: _member(type(known[key]), str(value), key) if named else value})
         # The forecast goes beneath any prior of the user's, such as skfolio's own BlackLitterman.
         known, self._slot = self._template.get_params(), "prior_estimator"
         while known.get(self._slot) is not None:
@@ -94,14 +92,8 @@ def _built(model: Any) -> Any:
     return clone(model)
 
 
-def _parsed(text: str, default: object, key: str) -> object:
-    """`text` as a member of the default's enumeration, or else as the literal that it spells."""
-    if isinstance(default, Enum):
-        members = {name.lower(): member for name, member in type(default).__members__.items()}
-        if text.lower() not in members:
-            raise unknown(key, text, members)
-        return members[text.lower()]
-    try:
-        return ast.literal_eval(text.capitalize() if text.lower() in ("none", "true", "false") else text)
-    except (ValueError, SyntaxError):
-        return text
+def _member(choices: type[Enum], text: str, key: str) -> Enum:
+    members = {name.lower(): member for name, member in choices.__members__.items()}
+    if text.lower() not in members:
+        raise unknown(key, text, members)
+    return members[text.lower()]

@@ -69,7 +69,7 @@ def test_the_seed_reaches_a_random_estimator_unless_it_has_its_own():
 
 def test_a_fit_that_does_not_converge_is_recorded():
     with pytest.warns(rw.FailureWarning, match="convergence"):
-        next(walk(factor_returns(100, 8), "estimator:model=GraphicalLasso,parameters=alpha=1e-5 max_iter=1 tol=1e-12"))
+        next(walk(factor_returns(100, 8), "estimator:model=GraphicalLasso,parameters=alpha=1e-5;max_iter=1;tol=1e-12"))
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,8 @@ def test_a_fit_that_does_not_converge_is_recorded():
         ("model=sklearn.preprocessing.StandardScaler", "has no covariance_"),
         ("model=ShrunkCovariance,parameters=shrinkge=0.2", "Did you mean 'shrinkage'"),
         ("model=ShrunkCovariance,parameters=shrinkage=2", "must be a float in the range"),
-        ("parameters=shrinkage", "key=value;key=value"),
+        ("parameters=shrinkage", "name=value;name=value"),
+        ("model=ShrunkCovariance,parameters=shrinkage=0.1;shrinkage=0.2", "each name once"),
     ],
 )
 def test_mistakes_fail_before_the_loop(options, message):

@@ -73,9 +73,7 @@ def _advance(q: Floats, target: Floats, values: Floats, squares: Floats, a: floa
     for i in range(size):
         driver[i] = values[i, 0] * (np.sqrt(q[i, i]) if corrected else 1.0)
     for i in range(size):
-        own = (
-            1 - a - b + (b + a * squares[i, 0]) * q[i, i] if corrected else 1 - a - b + a * squares[i, 0] + b * q[i, i]
-        )
+        own = 1 - a - b + a * squares[i, 0] * (q[i, i] if corrected else 1.0) + b * q[i, i]
         for j in range(size):
             q[i, j] = (1 - a - b) * target[i, j] + a * (driver[i] * driver[j]) + b * q[i, j]
         q[i, i] = own

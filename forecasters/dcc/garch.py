@@ -13,9 +13,10 @@ from numpy.typing import ArrayLike
 
 from ...engine.arrays import Floats
 from ...engine.errors import InputError, unknown
+from ..moments import varying
 from . import garch_likelihood as kernel
 from .compiling import recursive
-from .marginals import COLLAPSED, LEAST_QUOTES, Spec, Startup, standardised, varying
+from .marginals import COLLAPSED, LEAST_QUOTES, Spec, Startup, standardised
 from .student import FIRST_TAIL, LEAST_TAIL, MOST_TAIL, dof_of
 
 # (reaction, memory). The likelihood of a stock often has one peak with a long memory and another with a short one.
@@ -57,7 +58,7 @@ def fit_garch(
     series = np.array(returns, dtype=np.float64)
     if series.ndim != 1 or np.isinf(series).any() or np.isfinite(series).sum() < LEAST_QUOTES:
         raise InputError(f"Give one series of at least {LEAST_QUOTES} finite returns, with NaN in any gaps.")
-    if not varying(series[None]).all():
+    if not varying(series):
         raise InputError("The series is constant, so it has no variance to model.")
     fitted = Garch(series[None], ["series"], Spec(variance, innovations, startup))
     if fitted.faults:

@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 import numpy as np
 import pandas as pd
 
-from ...engine.arrays import Bools, Floats
+from ...engine.arrays import Floats
 
 Variance = Literal["garch", "gjr", "egarch", "figarch", "aparch"]
 Innovations = Literal["normal", "t", "skew-t", "ged"]
@@ -48,12 +48,6 @@ class Marginals(Protocol):
 
     def paths(self, shocks: Floats, dof: float) -> Floats:
         """Returns driven by `shocks`, from a t with `dof` and unit variance. Both are horizon x paths x assets."""
-
-
-def varying(series: Floats) -> Bools:
-    """Which rows hold more than one value, rounding aside."""
-    high, low = np.fmax.reduce(series, axis=1), np.fmin.reduce(series, axis=1)
-    return np.isfinite(high - low) & (high - low > 1e-10 * np.maximum(high, -low))
 
 
 def standardised(series: Floats) -> tuple[Floats, Floats, Floats]:

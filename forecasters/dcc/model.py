@@ -9,14 +9,15 @@ import pandas as pd
 
 from ...engine.arrays import Floats, Ints
 from ...engine.contracts import Forecaster
-from ...engine.errors import ModelError, some
+from ...engine.errors import ModelError
 from ...engine.forecast import Forecast
 from ...engine.history import History, Setup
 from ...engine.options import options
+from ..moments import varied
 from .correlation import Correlation
 from .estimation import Dynamics, Estimator
 from .garch import Garch
-from .marginals import Innovations, Marginals, Spec, Startup, Variance, varying
+from .marginals import Innovations, Marginals, Spec, Startup, Variance
 from .residuals import Filler
 from .student import dof_of
 from .targets import Target
@@ -77,13 +78,9 @@ class DCC(Forecaster):
 
     def fit(self, history: History) -> None:
         columns = np.argsort(history.assets)
-        series = history.returns.T[columns]
-        usable = varying(series)
-        if not usable.any():
-            raise ModelError(f"{some(history.assets)} set aside: constant in the window, with no variance to model.")
-        if not usable.all():
-            columns, series = columns[usable], series[usable]
-        marginals = self._fit_marginals(np.ascontiguousarray(series), history.assets[columns].tolist(), history)
+        columns = columns[varied(history)[columns]]
+        series = np.ascontiguousarray(history.returns.T[columns])
+        marginals = self._fit_marginals(series, history.assets[columns].tolist(), history)
         filler = Filler(marginals.residuals)
         panel = filler(marginals.residuals)
         joint = self.likelihood == "full" or (self.likelihood == "auto" and len(columns) <= _MOST_ASSETS_FOR_FULL)
@@ -91,7 +88,7 @@ class DCC(Forecaster):
         dynamics = estimator.estimate(panel, None if self._fitted is None else self._dynamics.peak)
         correlation = Correlation(panel, filler, dynamics, self.corrected, self.target)
         _record(history, marginals, dynamics)
-        self._fitted = _Fitted(columns, len(usable), marginals, correlation)
+        self._fitted = _Fitted(columns, len(history.assets), marginals, correlation)
 
     def update(self, history: History) -> None:
         fitted = self._state
