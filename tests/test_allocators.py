@@ -6,16 +6,17 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
+from decisions import TIGHT, best, decide, in_groups, situation, variance
 from markets import factor_returns, prices_of, ragged_prices
 from skfolio import RiskMeasure
 from skfolio import optimization as sk
 from skfolio.moments import EquilibriumMu
 from skfolio.prior import BlackLitterman, EmpiricalPrior
-from test_optimiser import TIGHT, best, decide, in_groups, situation, variance
 
 import riskwalk as rw
 from riskwalk import registry
 from riskwalk.engine.covariance import DenseCovariance
+from riskwalk.strategies import min_cvar
 from riskwalk.strategies.scenarios import scenarios
 from riskwalk.strategies.skfolio_adapter import Skfolio
 
@@ -57,6 +58,18 @@ def from_the_window(seed=0):
 def test_an_allocator_matches_skfolio(name):
     given, frame = from_the_window()
     np.testing.assert_allclose(decide(name, *given).weights, PEERS[name].fit(frame).weights_, atol=5e-5)
+
+
+@pytest.mark.parametrize("most", [1, 0.02])
+def test_min_cvar_on_a_few_assets_at_a_time_finds_the_optimum_of_all(most, monkeypatch):
+    monkeypatch.setattr(min_cvar, "_ASSET_BATCH", 8)
+    forecast, book, history = situation(size=80, days=120)
+    held = np.r_[0.01, np.zeros(79)]
+    book = replace(book, weights=held, tradable=np.arange(80) > 9, locked=1, budget=0.99)
+    order, weights = decide(f"min-cvar:max_weight={most}", forecast, book, history), cp.Variable(80)
+    limits = [cp.sum(weights) == 1, weights >= 0, weights <= most, weights[:10] == held[:10]]
+    expected = best(-cp.sum_largest(-scenarios(forecast, history) @ weights, 6), limits, weights)
+    np.testing.assert_allclose(order.weights, expected, atol=1e-5)
 
 
 def test_max_sharpe_under_limits_matches_the_homogeneous_program():

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from decisions import beta, decide, situation
 from markets import factor_returns, prices_of, ragged_prices
-from test_optimiser import beta, decide, situation
 
 import riskwalk as rw
 from riskwalk import config, registry
