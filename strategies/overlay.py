@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.arrays import Floats
 from ..engine.contracts import Holdings, Order, PassiveStrategy, Scope, Strategy
 from ..engine.desk import as_order
 from ..engine.errors import InputError
@@ -37,17 +38,18 @@ class Overlay(Strategy):
         self._year, self._scale = setup.periods_per_year, 1.0
 
     def target(self, forecast: FullForecast, book: Holdings, history: History) -> Order:
-        # The strategy is shown the book at its own size, so that its costs and limits are not of the scaling.
-        own = replace(book, weights=np.where(book.tradable, book.weights / self._scale, book.weights))
+        own = self._unscaled(book)
         if isinstance(self.strategy, PassiveStrategy):
             order = as_order(self.strategy.target(own), own)
         else:
             order = as_order(self.strategy.target(forecast, own, history), own)
-        moving, stuck = order.weights * book.tradable, order.weights * ~book.tradable
+        moving, stuck = order.weights * book.tradable, book.weights * ~book.tradable
         scale, binding = 1.0, list(order.binding)
         if self.target_volatility is not None:
             wanted = _scale_to(self.target_volatility / self._year**0.5, moving, stuck, forecast)
-            scale = min(wanted, self.max_scale, max(1.0, self._headroom(moving, stuck, book)))
+            # The strategy's target is within its bounds as it stands, unless it was shown a shrunken locked holding.
+            sure = 1.0 if own.budget == book.budget else 0.0
+            scale = min(wanted, self.max_scale, max(sure, self._headroom(moving, stuck, book)))
             binding.append("target_volatility" if scale == wanted else "max_scale")
         ceiling = np.inf if self.var_limit is None else self.var_limit / book.var_multiple / forecast.horizon**0.5
         if (allowed := _scale_to(ceiling, moving, stuck, forecast)) < scale:
@@ -60,7 +62,21 @@ class Overlay(Strategy):
         untouched, self._scale = order.untouched if scale == self._scale else None, scale or self._scale
         return Order(weights, untouched, tuple(binding))
 
-    def _headroom(self, moving: np.ndarray, stuck: np.ndarray, book: Holdings) -> float:
+    def _unscaled(self, book: Holdings) -> Holdings:
+        """The book at the strategy's own size, so that its costs and limits are not of the scaling.
+
+        Holdings that cannot trade are never shown larger than they are, so they leave no money idle at a scale of 1.
+        """
+        levered = max(1.0, self._scale)
+        return replace(
+            book,
+            weights=book.weights / np.where(book.tradable, self._scale, levered),
+            outside=book.outside / levered,
+            budget=book.budget + (1 - book.budget) * (1 - 1 / levered),
+            leaving=book.leaving / self._scale,
+        )
+
+    def _headroom(self, moving: Floats, stuck: Floats, book: Holdings) -> float:
         """The largest scale that the strategy's own bounds allow."""
         low, high, leverage = (
             getattr(self.strategy, key, None) for key in ("min_weight", "max_weight", "max_leverage")
@@ -71,10 +87,11 @@ class Overlay(Strategy):
         return min((bound / used for bound, used in bounds if isinstance(bound, int | float) and used), default=np.inf)
 
 
-def _scale_to(volatility: float, moving: np.ndarray, stuck: np.ndarray, forecast: FullForecast) -> float:
+def _scale_to(volatility: float, moving: Floats, stuck: Floats, forecast: FullForecast) -> float:
     """The largest s >= 0 at which s x moving + stuck has at most this daily volatility, or the least risky s."""
     pull = forecast.risk.times(moving)
-    own, shared, rest = moving @ pull, stuck @ pull, stuck @ forecast.risk.times(stuck) if stuck.any() else 0.0
+    own, shared = float(moving @ pull), float(stuck @ pull)
+    rest = float(stuck @ forecast.risk.times(stuck)) if stuck.any() else 0.0
     if not own > 0 or volatility == np.inf:
         return np.inf
     return max(0.0, (np.sqrt(max(0.0, shared**2 + own * (volatility**2 - rest))) - shared) / own)

@@ -1,6 +1,6 @@
 """Hold the best-ranked assets, and perhaps short the worst."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,15 @@ from ..engine.errors import InputError, ModelError
 from ..engine.forecast import FullForecast
 from ..engine.history import History, Setup
 from ..engine.options import Count, Natural, options
+
+
+class _Pool(NamedTuple):
+    """Assets that compete, best first, their places on each side, and the sizes of the two sides."""
+
+    ranked: Ints
+    places: int
+    long: float
+    short: float
 
 
 @options
@@ -48,15 +57,15 @@ class TopK(Strategy):
             raise ModelError("Too few assets have a quote to fill any place.")
         weights = np.zeros(len(book.assets))
         stuck = np.r_[book.weights[~book.tradable], book.outside]
-        long, short = (max(0.0, 1 - np.maximum(side * stuck, 0).sum()) for side in (1, -1))
-        pools = self._sectors(book, ranked, places) if self.sector_neutral else [(ranked, places, long, short)]
+        sides = (max(0.0, 1 - np.maximum(side * stuck, 0).sum()) for side in (1, -1))
+        pools = self._sectors(book, ranked, places) if self.sector_neutral else [_Pool(ranked, places, *sides)]
         for pool, count, long, short in pools:
             bought = self._chosen(book.weights[pool] > 0, count)
             weights[pool[bought]] = long * self._shares(forecast, pool, bought)
             if self.long_short:
-                rest = np.delete(pool, bought)[::-1]
-                sold = self._chosen(book.weights[rest] < 0, count)
-                weights[rest[sold]] = -short * self._shares(forecast, pool[::-1], _within(pool[::-1], rest[sold]))
+                rest, rising = np.delete(pool, bought)[::-1], pool[::-1]
+                sold = rest[self._chosen(book.weights[rest] < 0, count)]
+                weights[sold] = -short * self._shares(forecast, rising, np.flatnonzero(np.isin(rising, sold)))
         return weights
 
     def _chosen(self, held: Bools, places: int) -> Ints:
@@ -76,8 +85,8 @@ class TopK(Strategy):
             sizes = leads if leads.any() else sizes
         return sizes / sizes.sum()
 
-    def _sectors(self, book: Holdings, ranked: Ints, places: int) -> list[tuple[Ints, int, float, float]]:
-        """For each group with a place: its ranked assets, its places, and the sizes of its long and short sides.
+    def _sectors(self, book: Holdings, ranked: Ints, places: int) -> list[_Pool]:
+        """A pool for each group that gets a place.
 
         Every group gets one place, the largest first, and each further place goes to the group with the most
         weight for each that it has. Assets without a group form one of their own.
@@ -95,12 +104,12 @@ class TopK(Strategy):
         counts = np.bincount(owners[np.lexsort((-shares[owners], turns / shares[owners]))[:places]], minlength=count)
         shares = shares * (counts > 0) / shares[counts > 0].sum()
         stuck_long, stuck_short = (np.bincount(codes, np.maximum(side * stuck, 0)) for side in (1, -1))
-        sizes = np.maximum(shares + stuck_short * (not self.long_short), np.maximum(stuck_long, stuck_short))
+        least = np.maximum(stuck_long, stuck_short)
+        if self.long_short:
+            sizes = np.maximum(shares * (1 - least[counts == 0].sum()), least)
+        else:
+            sizes = np.maximum(shares + stuck_short, least)
         longs, shorts = (sizes - stuck_long) * (counts > 0), sizes - stuck_short
         if not self.long_short and longs.any():
             longs *= book.budget / longs.sum()
-        return [(ranked[inside[ranked] == at], counts[at], longs[at], shorts[at]) for at in np.flatnonzero(counts)]
-
-
-def _within(ranked: Ints, chosen: Ints) -> Ints:
-    return np.flatnonzero(np.isin(ranked, chosen))
+        return [_Pool(ranked[inside[ranked] == at], counts[at], longs[at], shorts[at]) for at in np.flatnonzero(counts)]

@@ -29,6 +29,14 @@ def test_a_volatility_target_does_not_lever_past_the_strategys_bounds():
     assert run.weights["weight"].max() == pytest.approx(0.6) and run.daily["net_exposure"].max() > 1.1
 
 
+def test_a_levered_holding_without_a_quote_leaves_the_others_their_share():
+    prices = prices_of(factor_returns(130, 2))
+    prices.iloc[115:118, 0] = np.nan
+    run = rw.backtest(prices, "ewma", "equal-weight:target_volatility=5", **DAILY)
+    assert books(run)["A01"].between(1.3, 1.7).all()
+    np.testing.assert_allclose(run.daily["net_exposure"], 3)
+
+
 def test_a_var_limit_holds_the_reported_var_at_or_under_it():
     run = rw.backtest(prices_of(factor_returns(400)), "ewma", "equal-weight:var_limit=0.06", **DAILY)
     var = run.risk.query("method == 'calibrated' and horizon == 10 and level == 0.99").set_index("origin")["var"]

@@ -3,9 +3,9 @@ from dataclasses import replace
 import cvxpy as cp
 import numpy as np
 import pytest
+from decisions import decide, in_groups, situation
 from markets import factor_returns, prices_of, ragged_prices
 from plugins import Constant, Giving
-from test_optimiser import decide, in_groups, situation
 
 import riskwalk as rw
 from riskwalk.engine.covariance import DenseCovariance
@@ -120,6 +120,16 @@ def test_sector_neutral_top_k_picks_the_ends_of_each_group(long_short, stuck):
     for group in "abc":
         members = np.flatnonzero((book.groups == group) & book.tradable)
         assert (np.diff(np.sign(weights[members[np.argsort(forecast.scores[members])]])) >= 0).all()
+
+
+@pytest.mark.parametrize("stuck", [0.4, -0.4])
+def test_a_holding_stuck_in_a_group_without_a_place_counts_toward_its_side(stuck):
+    forecast, book, history = situation(size=31)
+    held = np.r_[0, 0, stuck, np.zeros(28)]
+    book = replace(book, weights=held, tradable=held == 0, locked=1, budget=1 - stuck)
+    weights = decide("top-k:k=2,sector_neutral=true,long_short=true", forecast, book, history).weights
+    np.testing.assert_allclose(in_groups(weights, book), [0, 0, stuck], atol=1e-12)
+    assert np.maximum(np.sign(stuck) * weights, 0).sum() == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
