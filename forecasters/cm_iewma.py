@@ -103,7 +103,7 @@ class _Combination:
         for weight, root in self._weighted():
             mixed += lapack.dtrtri(root / weight, lower=True, overwrite_c=True)[0]
         covariance = _mirrored(lapack.dpotri(mixed[::-1, ::-1])[0].T)
-        still = np.flatnonzero(~self._live[::-1])
+        still = np.flatnonzero(~np.flip(self._live))
         covariance[still, still] = np.nan
         return covariance
 

@@ -75,6 +75,19 @@ def test_gaps_are_not_zero_returns():
         np.testing.assert_allclose(forecast.volatility**2, variances.loc[forecast.origin, forecast.assets])
 
 
+def test_a_gap_is_scored_at_its_expectation_under_the_combined_forecast():
+    returns, model = factor_returns(140, 4, seed=1), CMIEWMA()
+    returns.iloc[-1, 2] = np.nan
+    forecasts = walk(returns, model, window=139)
+    covariance, roots = next(forecasts).covariance(), model._combination._roots
+    assert np.count_nonzero(model.weights) > 1
+    next(forecasts)
+    # The assets are taken last to first, so only A03 comes before the gap.
+    filled = returns.iloc[-1].fillna(covariance[2, 3] / covariance[3, 3] * returns.iloc[-1, 3]).to_numpy()[::-1]
+    errors = np.array([np.linalg.solve(np.tril(root), filled) for root in roots])[:, [0, 2, 3]]
+    np.testing.assert_allclose(model._combination._errors[-1], errors @ errors.T)
+
+
 @pytest.mark.parametrize(("days", "size"), [(60, 1), (60, 80), (12, 5)])
 def test_one_asset_crowds_and_short_windows(days, size):
     returns = factor_returns(days + 15, size)

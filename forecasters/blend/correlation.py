@@ -6,6 +6,7 @@ from scipy.optimize import isotonic_regression
 
 from ...engine.arrays import Floats, Ints
 from ...engine.covariance import Covariance, DenseCovariance
+from ..moments import decay_weights
 from .groups import group_correlations
 
 HALFLIFE = 504
@@ -17,7 +18,7 @@ _MOST_GROUP_CORRELATION = 0.9
 
 def weighted(shocks: Floats, halflife: float) -> Floats:
     """Rows Y such that Y'Y is the weighted correlation. A column of zeros stays as it is."""
-    rows = shocks * 0.5 ** (np.arange(len(shocks))[::-1, None] / (2 * halflife))
+    rows = shocks * decay_weights(len(shocks), 2 * halflife)[:, None]
     norms = np.sqrt(np.einsum("ti,ti->i", rows, rows))
     rows /= np.where(norms > 1e-6, norms, np.inf)
     return rows

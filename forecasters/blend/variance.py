@@ -42,7 +42,7 @@ class Variances:
         whole = self._returns.advance(returns)
         market = market_returns(whole.clipped, whole.usual)
         self._market = Track(market, _LEAST_RESIDUAL * np.fmax.reduce(whole.usual[:1], axis=1))
-        self._rows = rows = np.arange(len(returns) - 1, min(_WARM_UP, len(returns) - 1) - 1, -_STRIDE)[::-1].copy()
+        self._rows = rows = _origins(len(returns))
         common = self._market.advance(market, rows)
         self._betas = Betas(whole.usual[0], common.usual[0, 0])
         residuals = self._betas.advance(whole.clipped, market, common.medium)
@@ -123,6 +123,12 @@ class Variances:
         if self._ranges is not None and spans is not None:
             ranged = np.where(spans[rows, None] > 0, self._ranges.advance(spans, rows).features, np.nan)
         self._own_design, self._market_design = designs(own.features, ranged, common.features)
+
+
+def _origins(days: int) -> Ints:
+    """The rows that the regressions use, rising: the last, and those whole strides before it and past the warm-up."""
+    last = days - 1
+    return np.arange(last, min(_WARM_UP, last) - 1, -_STRIDE)[::-1].copy()
 
 
 @njit(cache=True, error_model="numpy")
