@@ -33,6 +33,7 @@ def varied(history: History) -> Bools:
     return varies
 
 
+@njit(cache=True, error_model="numpy")
 def per_weight(products: Floats, total: Floats) -> Floats:
     """Sums of products over sqrt(total_i total_j).
 
@@ -40,8 +41,10 @@ def per_weight(products: Floats, total: Floats) -> Floats:
     which dividing by the days that each pair shares would not ensure. A correlation shrinks by the share
     of days that the pair does not have in common.
     """
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return _rescaled(products, 1 / np.sqrt(total), np.zeros(len(total)))
+    scale = np.empty(len(total))
+    for at in range(len(total)):
+        scale[at] = 1 / np.sqrt(total[at])
+    return _rescaled(products, scale, np.zeros(len(total)))
 
 
 @njit(cache=True)
