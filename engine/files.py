@@ -1,5 +1,6 @@
-"""Writing files so that a kill or a full disk never leaves half of one."""
+"""Hashing files, and writing them so that a kill or a full disk never leaves half of one."""
 
+import hashlib
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,12 @@ DRAFT_SUFFIX = ".riskwalk-part"
 
 class WriteError(InputError):
     """A file could not be written. It ends the run, and is never taken for a model's failure."""
+
+
+def file_digest(path: Path) -> bytes:
+    """The SHA-256 of the file's bytes. Text caches are named by it, so it must not change."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 @contextmanager

@@ -43,7 +43,7 @@ def relevant_news(
     asset = _asset_named(market, asset)
     name, forecaster = registry.forecasters.resolve(model)
     if not callable(getattr(forecaster, "news_weights", None)):
-        raise InputError(f"{name} cannot say which news it used. Choose glam, or a Forecaster with news_weights().")
+        raise InputError(f"{name} cannot say which news it used. Choose glam, msin or one with news_weights().")
     settings = checked_settings(
         WalkSettings, horizon=horizon, window=window, refit_every=refit_every, start=start, end=end, seed=seed
     )
@@ -82,7 +82,8 @@ def _asset_named(market: Market, asset: object) -> str:
 def _within_news(settings: WalkSettings, market: Market, news_days: np.ndarray) -> WalkSettings:
     """`settings` with a start that leaves news to learn from, and an end at the last news that is asked for."""
     dates = market.dates[news_days]
-    asked = dates[dates.slice_indexer(*(day and pd.Timestamp(day) for day in (settings.start, settings.end)))]
+    first, last = (None if day is None else pd.Timestamp(day) for day in (settings.start, settings.end))
+    asked = dates[dates.slice_indexer(first, last)]
     if asked.empty:
         raise InputError(
             f"There is no news from {settings.start or 'the start'} to {settings.end or 'the end'}. "

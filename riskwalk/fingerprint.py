@@ -14,6 +14,8 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
+from .engine.files import file_digest
+
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _LONGEST_PATH = 4096
 _MOST_FILES = 10_000
@@ -126,8 +128,7 @@ def _with_files(text: str) -> bytes:
     """`text`, and the content of the file that it names, if it does."""
     digest = hashlib.sha256(text.encode(errors="surrogatepass"))
     if len(text) < _LONGEST_PATH and os.path.isfile(text):
-        with open(text, "rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
+        digest.update(file_digest(Path(text)))
     return digest.digest()
 
 
@@ -135,6 +136,5 @@ def folder_digest(folder: Path, pattern: str = "*") -> str:
     """A hash of the names and contents of the files under `folder`."""
     digest = hashlib.sha256()
     for _, path in zip(range(_MOST_FILES), sorted(filter(Path.is_file, folder.rglob(pattern))), strict=False):
-        with path.open("rb") as file:
-            digest.update(path.relative_to(folder).as_posix().encode() + hashlib.file_digest(file, "sha256").digest())
+        digest.update(path.relative_to(folder).as_posix().encode() + file_digest(path))
     return digest.hexdigest()

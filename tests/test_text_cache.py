@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 import riskwalk as rw
-from riskwalk.forecasters.text.cache import VectorCache
+from riskwalk.forecasters.text.cache import VectorCache, content_digest
 from riskwalk.forecasters.text.progress import progress
 
 TEXTS = [str(number) for number in range(3000)]
@@ -65,6 +65,11 @@ def test_each_text_is_embedded_once_per_encoder():
     assert embedded(["1", "22", "1"]) == ["1", "22"]
     assert embedded(["3", "22", "1"]) == ["3"]
     assert embedded(["1"], "another encoder") == ["1"]
+
+
+def test_a_file_keeps_the_name_that_existing_caches_have(tmp_path):
+    (tmp_path / "words.txt").write_bytes(b"hello")
+    assert content_digest([tmp_path / "words.txt"]).startswith("9595c9df90075148eb06860365df3358")
 
 
 def test_two_processes_do_not_repeat_each_others_work():

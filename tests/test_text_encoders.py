@@ -137,7 +137,7 @@ def test_the_default_model(tmp_path, monkeypatch):
 
     from sentence_transformers import SentenceTransformer
 
-    folder = shutil.copytree(encoder._folder, tmp_path / "model")
+    folder = shutil.copytree(encoder.folder, tmp_path / "model")
     np.testing.assert_allclose(vectors, SentenceTransformer(str(folder)).encode(TEXTS), atol=5e-3)
     np.testing.assert_allclose(make_encoder(str(folder), NEWS).encode(news), vectors, atol=1e-6)
 

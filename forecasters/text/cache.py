@@ -13,6 +13,7 @@ from platformdirs import user_cache_path
 
 from ...engine.arrays import Floats
 from ...engine.errors import InputError
+from ...engine.files import file_digest
 from ...engine.market import News
 from .base import Encoder, Items
 from .progress import progress
@@ -33,11 +34,7 @@ def cache_folder() -> Path:
 
 def content_digest(files: Iterable[Path]) -> str:
     """A digest of the files' bytes, wherever they lie."""
-    digest = hashlib.sha256()
-    for path in files:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
+    return hashlib.sha256(b"".join(map(file_digest, files))).hexdigest()
 
 
 class CachedEncoder(Encoder):

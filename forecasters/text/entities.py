@@ -1,8 +1,7 @@
 """An offline entity linker: cashtags, the user's aliases, and a pretrained name recogniser."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,10 @@ import numpy as np
 from ...engine.arrays import Floats, Labels
 from ...engine.errors import InputError
 from ...engine.loading import cells
-from ...engine.loading.tables import ASSET_HEADERS, read_table
+from ...engine.loading.names import ASSET_HEADERS
+from ...engine.loading.tables import read_table
 from .cache import VectorCache
-from .sentences import SentenceEncoder
+from .sentences import SentenceEncoder, loading_quietly
 from .vocabulary import words
 
 #: A table's path, or each entity's name or names.
@@ -119,7 +119,7 @@ class Recogniser(SentenceEncoder):
         return [[text[start:stop] for start, stop in row if stop] for text, row in zip(texts, bounds, strict=True)]
 
     def embed(self, texts: list[str]) -> Floats:
-        recognise = _pipeline(self._folder, self.cache.path)
+        recognise = _pipeline(self.folder, self.cache.path)
         spans = np.zeros((len(texts), _MOST_NAMES, 2), np.float32)
         for row, text in enumerate(texts):
             names: Sequence[Mapping[str, int]] = recognise(text) if text.strip() else []
@@ -128,31 +128,14 @@ class Recogniser(SentenceEncoder):
         return spans.reshape(len(texts), -1)
 
 
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Without the progress bar and the report that transformers prints as it loads a model."""
-    from transformers.utils import logging
-
-    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if had_bars:
-            logging.enable_progress_bar()
-
-
 @lru_cache(maxsize=1)
 def _pipeline(folder: Path, identity: Path) -> Any:
     """The model, loaded once a process for each `identity`. It runs no code from the folder and reads no pickle."""
-    import torch
     from transformers import AutoModelForTokenClassification, AutoTokenizer, pipeline
 
     local: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
     try:
-        with torch.random.fork_rng(devices=[]), _quietly():
+        with loading_quietly(warnings=False):
             model, loading = AutoModelForTokenClassification.from_pretrained(
                 folder, use_safetensors=True, output_loading_info=True, **local
             )

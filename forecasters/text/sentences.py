@@ -1,5 +1,7 @@
 """A sentence-transformers model, from the Hugging Face hub or from a folder."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -55,7 +57,7 @@ class SentenceEncoder(CachedEncoder):
         """Texts of one token count go together, so that no padding costs time or touches a text's numbers."""
         import torch
 
-        model = _load(self._folder, self.cache.path)
+        model = _load(self.folder, self.cache.path)
         tokenize = getattr(model, "preprocess", None) or model.tokenize
         mask = tokenize(texts).get("attention_mask")
         lengths = np.ones(len(texts), int) if mask is None else mask.sum(1).numpy()
@@ -69,7 +71,8 @@ class SentenceEncoder(CachedEncoder):
         return np.array([vectors[row] for row in range(len(texts))], np.float32)
 
     @cached_property
-    def _folder(self) -> Path:
+    def folder(self) -> Path:
+        """Where the model's files lie. A hub model's are downloaded if they are missing."""
         if isinstance(self._source, Path):
             return self._source
         return _download(self._source, self.cache.recall("revision"))
@@ -103,17 +106,35 @@ def _require_safetensors(folder: Path, name: str) -> None:
         )
 
 
-@lru_cache(maxsize=1)
-def _load(folder: Path, identity: Path) -> Any:
-    """The model, loaded once a process for each `identity`, without drawing on the networks' random numbers."""
+@contextmanager
+def loading_quietly(warnings: bool = True) -> Iterator[None]:
+    """A model that loads inside shows no progress bar, and does not draw on the networks' random numbers.
+
+    Without `warnings`, transformers does not report missing or unused weights either.
+    """
     import torch
-    from sentence_transformers import SentenceTransformer
     from transformers.utils import logging
 
-    had_bars = logging.is_progress_bar_enabled()
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity(verbosity if warnings else logging.ERROR)
     logging.disable_progress_bar()
     try:
         with torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()
+
+
+@lru_cache(maxsize=1)
+def _load(folder: Path, identity: Path) -> Any:
+    """The model, loaded once a process for each `identity`."""
+    import torch
+    from sentence_transformers import SentenceTransformer
+
+    try:
+        with loading_quietly():
             model = SentenceTransformer(
                 str(folder),
                 device="cuda" if torch.cuda.is_available() else "cpu",
@@ -126,9 +147,6 @@ def _load(folder: Path, identity: Path) -> Any:
             f"The encoder in {folder} cannot be loaded: {type(error).__name__}: {error} "
             f"Give a sentence-transformers model that needs no code of its own, {_WAY_OUT}"
         ) from error
-    finally:
-        if had_bars:
-            logging.enable_progress_bar()
     if _uses_bfloat16(model):
         for layer in model.modules():
             if isinstance(layer, torch.nn.Linear):

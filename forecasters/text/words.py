@@ -11,9 +11,11 @@ import numpy as np
 
 from ...engine.arrays import Floats
 from ...engine.errors import InputError
-from .base import HINDSIGHT, WORD
+from .base import HINDSIGHT
 from .cache import CachedEncoder, VectorCache, content_digest
+from .vocabulary import words
 
+_LINES_CHECKED_AT_ONCE = 2
 _FORM = "Each line must be a word and then its numbers, as in GloVe's and word2vec's text formats."
 
 
@@ -22,7 +24,7 @@ class WordVectors(CachedEncoder):
 
     def __init__(self, path: Path) -> None:
         self.name, self._path = path.name, path
-        first = list(islice(_entries(path), 2))
+        first = list(islice(_entries(path), _LINES_CHECKED_AT_ONCE))
         if not first:
             raise InputError(f"{path} holds no word vectors. {_FORM}")
         self._width = len(first[0][1])
@@ -37,7 +39,7 @@ class WordVectors(CachedEncoder):
     def embed(self, texts: list[str]) -> Floats:
         vectors = np.zeros((len(texts), self._width), np.float32)
         for row, text in enumerate(texts):
-            if known := [self._table[word] for word in re.findall(WORD, text.lower()) if word in self._table]:
+            if known := [self._table[word] for word in words(text) if word in self._table]:
                 vectors[row] = np.mean(known, axis=0)
         return vectors
 
@@ -69,11 +71,7 @@ def _entries(path: Path) -> Iterator[tuple[str, Floats]]:
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
     try:
-        with (
-            gzip.open(path, "rt", encoding="utf-8-sig")
-            if path.suffix == ".gz"
-            else path.open(encoding="utf-8-sig") as file
-        ):
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
             for number, line in enumerate(file, 1):
                 if line := line.rstrip(" \t\n"):
                     yield number, line
