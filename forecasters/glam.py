@@ -27,6 +27,7 @@ class GLAM(RiskForecaster):
     """
 
     reads: ClassVar[frozenset[str]] = frozenset({"prices", "news", "graph"})
+    edge_budget: ClassVar[int] = 1_000_000_000
 
     layers: Count = 2
     dropout: Dropout = 0.3
@@ -67,7 +68,7 @@ class GLAM(RiskForecaster):
         """The attention of the stock in `column` over the origin day's articles, averaged over layers and seeds."""
         if not self.trained.memory.inputs.news:
             raise InputError("This GLAM reads no news. Load a market with news, and leave out news=false.")
-        weights = self.examine(history, lambda network, batch: network.article_weights(batch)[column])
+        weights = self.examine(history, lambda network, batch: network.article_weights(batch.of_stock(column))[0])
         return np.mean(weights, axis=0, dtype=np.float64)
 
     def report(self, history: History) -> None:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ..engine.arrays import Floats, Ints
-from ..engine.history import History, Setup
+from ..engine.history import History
 from ..engine.market import News
 from ..engine.options import Count, Natural, options
-from .neural.inputs import Shape
+from .neural.inputs import Inputs, Shape
 from .neural.ranker import Loss, Ranker
 from .neural.settings import Arrays, Dropout
 from .text.entities import Aliases, Linker, make_recogniser, read_aliases
@@ -69,12 +69,11 @@ class HISN(Ranker):
         if self.node_width % self.heads:
             raise ValueError(f"node_width={self.node_width} must be a multiple of heads={self.heads}")
 
-    def start(self, setup: Setup) -> None:
-        super().start(setup)
-        links = self.entities and self._inputs.news
-        self._aliases = read_aliases(self.aliases if links else None)
+    def begin(self, inputs: Inputs) -> None:
+        links = self.entities and inputs.news
+        aliases = read_aliases(self.aliases if links else None)
         self._recogniser = make_recogniser(self.ner) if links and self.ner is not None else None
-        self._linker = Linker(self._aliases, self.cashtags, self._recogniser)
+        self._linker = Linker(aliases, self.cashtags, self._recogniser)
 
     def build(self, shape: Shape) -> "Network":
         from .networks.hisn import HISNNetwork

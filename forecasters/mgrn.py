@@ -28,6 +28,7 @@ class MGRN(Ranker):
     """
 
     reads: ClassVar[frozenset[str]] = frozenset({"prices", "tags", "graph"})
+    edge_budget: ClassVar[int] = 4_000_000_000
 
     lookback: Count = 10
     graph: Graph = "all"

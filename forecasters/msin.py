@@ -1,7 +1,6 @@
 """MSIN and its two baselines: forecasters whose attention picks each series' news from untagged headlines."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
@@ -9,12 +8,12 @@ import pandas as pd
 
 from ..engine.arrays import Floats, Labels
 from ..engine.errors import some
-from ..engine.history import History, Setup
+from ..engine.history import History
 from ..engine.market import News
 from ..engine.options import Count, Natural, NonNegative, options
 from .networks.msin_signatures import Headlines, activity, at_unit_spread, name_directions
-from .neural.inputs import Shape
-from .neural.memory import Memory
+from .neural.features import Scaler
+from .neural.inputs import Inputs, Shape
 from .neural.ranker import Ranker
 from .neural.settings import Arrays, Dropout
 from .text.base import Encoder
@@ -25,7 +24,6 @@ from .text.vocabulary import commonest, numbered, words
 if TYPE_CHECKING:
     from .networks.msin import Filter
     from .neural.model import Model, Network
-    from .neural.panel import Raw
 
 _WORD_WIDTH = 50
 _LONGEST = 32
@@ -78,12 +76,11 @@ class MSIN(Ranker):
         if self.aliases is not None and not self.names:
             raise ValueError("aliases are not used with names=false or literal=true. Leave one of them out")
 
-    def start(self, setup: Setup) -> None:
+    def begin(self, inputs: Inputs) -> None:
         self._aliases = read_aliases(self.aliases)
         self._aliases_of: dict[str, list[str]] = {}
         for entity, alias in zip(*self._aliases, strict=True):
             self._aliases_of.setdefault(entity.upper(), []).append(alias)
-        super().start(setup)
 
     def architecture(self) -> type["Filter"]:
         """The network of one series, or of all where they share it."""
@@ -111,6 +108,27 @@ class MSIN(Ranker):
             return {}
         return {"vocabulary": commonest(map(words, news.text[items]), self.vocabulary)}
 
+    def enrich(self, fitted: Arrays, history: History, vectors: Floats, encoder: Encoder | None) -> Arrays:
+        """Adds the signatures, and the word vectors to start from."""
+        news, enriched = history.news, dict(fitted)
+        assert news is not None
+        if self.reader == "words":
+            enriched["word_vectors"] = _word_vectors(fitted["vocabulary"], _pretrained(encoder))
+        if self.shared or self.names or self.keywords:
+            items, centred = slice(len(vectors)), vectors - Scaler.of_vectors(vectors).centre
+            headlines = Headlines(news.text[items].tolist(), centred, news.day[items])
+            enriched |= self._signatures(headlines, history, encoder)
+        return enriched
+
+    def for_assets(self, fitted: Arrays, assets: Sequence[str], encoder: Encoder | None) -> Arrays:
+        """Lines the signatures up with the assets. One that joined after they were made has only its names."""
+        if "signatures" not in fitted:
+            return fitted
+        late = sorted(set(assets) - set(fitted["series"]))
+        named = self._named(late, _pretrained(encoder), fitted["covariance"])
+        rows = pd.Index([*fitted["series"], *late]).get_indexer(assets)
+        return {**fitted, "signatures": np.concatenate([fitted["signatures"], named])[rows]}
+
     def describe_news(self, news: News, items: slice, vectors: Floats, fitted: Arrays) -> Arrays:
         if self.reader != "words":
             return {}
@@ -123,7 +141,8 @@ class MSIN(Ranker):
 
     def news_weights(self, history: History, column: int) -> Floats:
         """The `attention` of the series in `column`."""
-        return self.attention(history)[column]
+        weights = self.examine(history, lambda network, batch: network.headline_weights(batch.of_stock(column))[0])
+        return np.mean(weights, axis=0, dtype=np.float64)
 
     def report(self, history: History) -> None:
         fitted = self.trained.memory.fitted
@@ -131,20 +150,6 @@ class MSIN(Ranker):
             history.journal.record("keywords", pd.DataFrame({"asset": fitted["series"], "words": fitted["keywords"]}))
         if unknown := sorted(self._aliases_of.keys() - {name.upper() for name in history.assets}):
             history.journal.note(f"These names in the aliases were not among the assets: {some(unknown)}.")
-
-    def _study(self, history: History, stop: int, texts: int, scale: float) -> tuple[Memory, Encoder | None, "Raw"]:
-        """Adds what needs the prices or the encoder: the signatures, and the word vectors to start from."""
-        memory, encoder, raw = super()._study(history, stop, texts, scale)
-        news, fitted = history.news, dict(memory.fitted)
-        assert news is not None and raw.vectors is not None
-        if self.reader == "words":
-            fitted["word_vectors"] = _word_vectors(fitted["vocabulary"], _pretrained(encoder))
-        if self.shared or self.names or self.keywords:
-            centred = raw.vectors[:texts] - memory.vectors.centre
-            fitted |= self._signatures(
-                Headlines(news.text[:texts].tolist(), centred, news.day[:texts]), history, encoder
-            )
-        return replace(memory, fitted=fitted), encoder, raw
 
     def _signatures(self, headlines: Headlines, history: History, encoder: Encoder | None) -> Arrays:
         series, embed = history.assets, _pretrained(encoder)
@@ -169,16 +174,6 @@ class MSIN(Ranker):
             return np.zeros((len(series), len(covariance)), np.float32)
         names = [self._aliases_of.get(name.upper(), [name]) for name in series]
         return at_unit_spread(name_directions(names, embed), covariance)
-
-    def _new_model(self, memory: Memory, older: "Model | None" = None) -> "Model":
-        """Lines the signatures up with the assets. One that joined after they were made has only its names."""
-        fitted = dict(memory.fitted)
-        if "signatures" in fitted:
-            late = sorted(set(memory.assets) - set(fitted["series"]))
-            named = self._named(late, _pretrained(self._new_encoder()) if late else None, fitted["covariance"])
-            rows = pd.Index([*fitted["series"], *late]).get_indexer(memory.assets)
-            fitted["signatures"] = np.concatenate([fitted["signatures"], named])[rows]
-        return super()._new_model(replace(memory, fitted=fitted), older)
 
 
 @options

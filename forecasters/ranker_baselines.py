@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 from ..engine.history import History
 from ..engine.options import Count, Natural, NonNegative, Positive, options
 from .indicators import IndicatorRanker
+from .neural.graphs import count_edges
 from .neural.inputs import Shape
 from .neural.ranker import Loss
 
@@ -62,6 +63,8 @@ class FinGAT(_Baseline):
     Its `loss="rank"` is the paper's: absolute error + cross-entropy + `rank_weight` times the pairwise hinge.
     """
 
+    edge_budget: ClassVar[int] = 1_000_000_000
+
     lookback: Count = 15
     width: Count = 16
     loss: Loss = "rank"
@@ -79,6 +82,9 @@ class FinGAT(_Baseline):
         from .networks.fingat import JointModel
 
         return JointModel(self.build(shape), self.rank_weight) if self.loss == "rank" else super().assemble(shape)
+
+    def edge_count(self, history: History) -> int:
+        return count_edges(history, ["groups"], 0)
 
     def fit(self, history: History) -> None:
         if history.groups is None:

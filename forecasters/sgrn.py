@@ -25,6 +25,7 @@ class SGRN(IndicatorRanker):
     """
 
     reads: ClassVar[frozenset[str]] = frozenset({"prices", "graph"})
+    edge_budget: ClassVar[int] = 75_000_000
 
     lookback: Count = 10
     width: Count = 16

@@ -1,6 +1,5 @@
 """GLAM's baselines: what a sample may read, missing inputs, and the fast layers against plain ones."""
 
-import copy
 import math
 from dataclasses import replace
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from markets import ragged_prices
+from neural_markets import TINY, changing_market, changing_walk
 
 import riskwalk as rw
 from riskwalk.engine.errors import InputError
@@ -17,62 +17,26 @@ torch = pytest.importorskip("torch")
 geometric = pytest.importorskip("torch_geometric")
 pytestmark = pytest.mark.filterwarnings("error::riskwalk.walking.FailureWarning")
 
+from batches import SHAPE, SIZE, output, random_batch  # noqa: E402
+
 from riskwalk.forecasters.networks.fast import TimeAwareLSTM  # noqa: E402
 from riskwalk.forecasters.networks.gru_hgt import SparseHGTConv  # noqa: E402
 from riskwalk.forecasters.networks.kece import Fusion  # noqa: E402
 from riskwalk.forecasters.networks.rsr import TemporalGraphConvolution  # noqa: E402
 from riskwalk.forecasters.networks.tst import LaggedBatchNorm  # noqa: E402
-from riskwalk.forecasters.neural.batch import Batch, Edges, NewsBatch  # noqa: E402
-from riskwalk.forecasters.neural.inputs import Shape  # noqa: E402
 
 MODELS = [TST, HAN, SE, FAST, RSR, KECE, GRUHGT]
-DAYS, SIZE = 9, 5
-SHAPE = Shape(
-    features=3, lookback=4, width=8, news=True, text=6, assets=SIZE, relations=3, graphs=("relations",), fitted={}
-)
-TINY = {"epochs": 1, "width": 8, "lookback": 4, "encoder": "hashing"}
 close = torch.testing.assert_close
+
+
+@pytest.fixture
+def prices():
+    return ragged_prices(days=160, size=6)
 
 
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
-
-
-def random_batch(changed=(), items=90, links=20):
-    """The same batch at every call, apart from the `changed` days, which get other prices, news and edges."""
-    rngs = [np.random.default_rng([day, day in changed]) for day in range(DAYS)]
-    counts = [int(rng.integers(items // 5 + 1)) * (day != 2) for day, rng in enumerate(rngs)]
-
-    def drawn(draw):
-        values = torch.from_numpy(np.concatenate([draw(rng, count) for rng, count in zip(rngs, counts, strict=True)]))
-        return values.float() if values.is_floating_point() else values
-
-    news = NewsBatch(
-        drawn(lambda rng, count: rng.standard_normal((count, SHAPE.text))),
-        torch.arange(DAYS).repeat_interleave(torch.tensor(counts)),
-        drawn(lambda rng, count: np.sort(rng.uniform(0, 20, count))),
-        torch.arange(sum(counts)),
-        drawn(lambda rng, count: rng.integers(SIZE, size=count)),
-        {},
-        DAYS,
-        SIZE,
-    )
-    possible = torch.cartesian_prod(torch.arange(SIZE), torch.arange(SIZE), torch.arange(SHAPE.relations))
-    possible = possible[possible[:, 0] != possible[:, 1]]
-    source, target, relation = possible[np.random.default_rng(0).permutation(len(possible))[:links]].T
-    holds = drawn(lambda rng, _: rng.random((1, links)) < 0.7)
-    edges = Edges(source, target, relation, torch.ones(links), torch.zeros_like(source), holds, SIZE)
-    features = drawn(lambda rng, _: rng.standard_normal((1, SIZE, SHAPE.features)))
-    there, calendar = torch.ones(DAYS, SIZE, dtype=torch.bool), drawn(lambda rng, _: rng.random((1, 3)))
-    stocks = torch.arange(SIZE)
-    return Batch(features, features[..., 0], there, there, calendar, stocks, stocks, news, edges, SHAPE.lookback, {})
-
-
-def output(network, batch):
-    """From a copy and with the same dropout, so that one call does not affect the next."""
-    torch.manual_seed(1)
-    return copy.deepcopy(network)(batch).detach()
 
 
 @pytest.mark.parametrize("training", [True, False])
@@ -163,38 +127,14 @@ def test_keces_fusion_is_pool_over_the_two_states():
     close(fusion(prices, batch), fusion.pool(torch.stack([prices, news], -2)))
 
 
-@pytest.fixture(scope="module")
-def prices():
-    return ragged_prices(days=160, size=6)
-
-
-@pytest.fixture(scope="module")
-def market(prices):
-    """A00 lists late, A02 stops, and a new relation begins between two trainings."""
-    rng = np.random.default_rng(0)
-    times = prices.index[rng.integers(1, 160, 300)] + pd.to_timedelta(rng.integers(14, 20, 300), "h")
-    words = [f"word{word}" for word in rng.integers(20, size=300)]
-    news = pd.DataFrame(
-        {"timestamp": times.tz_localize("UTC"), "ticker": rng.choice(prices.columns, 300), "text": words}
-    )
-    edges = pd.DataFrame({"source": ["A01", "A02", "A00"], "target": "A03", "relation": ["old", "old", "new"]})
-    return rw.load_market(prices, news, edges.assign(start=prices.index[[0, 0, 125]]))
-
-
-def walk(market, model):
-    return list(rw.walk(market, model, 5, 110, 7, market.dates[114], market.dates[129], min_history=70, max_gap=5))
-
-
 @pytest.mark.parametrize("cls", MODELS)
-def test_walks_a_changing_market_and_loads_again(cls, market, tmp_path):
+def test_walks_a_changing_market_and_loads_again(cls, tmp_path):
     model = cls(**TINY, prior="none", retrain_every=14, save_to=tmp_path)
-    forecasts = walk(market, model)
+    forecasts = changing_walk(model)
     assert ["A00" in each.assets for each in forecasts] == [False] * 7 + [True] * 9
     last = forecasts[-1]
     assert "A02" not in last.assets
-    again = list(
-        rw.walk(market, cls.load(tmp_path), 5, 110, 7, forecasts[-2].origin, last.origin, min_history=70, max_gap=5)
-    )
+    again = changing_walk(cls.load(tmp_path), 128)
     np.testing.assert_array_equal(again[-1].covariance(), last.covariance())
     np.testing.assert_array_equal(again[-1].mean, last.mean)
 
@@ -209,11 +149,11 @@ def test_price_models_run_on_closes_alone_and_say_so(cls, prices):
 
 
 @pytest.mark.parametrize("cls", [HAN, SE, FAST])
-def test_news_models_refuse_before_the_loop(cls, prices, market):
+def test_news_models_refuse_before_the_loop(cls, prices):
     with pytest.raises(InputError, match="cannot work without news"):
         rw.walk(prices, cls(**TINY))
     with pytest.raises(InputError, match="news=false"):
-        rw.walk(market, cls(**TINY, news=False))
+        rw.walk(changing_market(), cls(**TINY, news=False))
 
 
 @pytest.mark.parametrize("cls", [HAN, FAST])

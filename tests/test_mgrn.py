@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from markets import dated
+from neural_markets import QUICK, market_of, planted_run, skill
 
 import riskwalk as rw
 from riskwalk.forecasters.mgrn import MGRN
@@ -13,8 +14,7 @@ from riskwalk.forecasters.mgrn import MGRN
 torch = pytest.importorskip("torch")
 geometric = pytest.importorskip("torch_geometric")
 
-from test_baselines import random_batch  # noqa: E402
-from test_ranker_baselines import QUICK, market_of, planted_run, skill  # noqa: E402
+from batches import random_batch  # noqa: E402
 
 from riskwalk.forecasters.networks.mgrn import MultiGCN  # noqa: E402
 

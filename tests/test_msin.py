@@ -91,6 +91,12 @@ def test_an_alias_finds_news_that_moves_nothing():
     assert first_places(market, MSIN(**SMALL, epochs=1)) < 0.4
 
 
+def test_a_loaded_model_keeps_its_aliases_when_it_trains_again(tmp_path):
+    market = planted("none")
+    scores(market, MSIN(**SMALL, epochs=1, aliases={"x1": "Corvex"}, save_to=tmp_path), 130, end=market.dates[130])
+    assert first_places(market, MSIN(load_from=tmp_path, epochs=1, retrain_every=1)) > 0.9
+
+
 def test_a_pretrained_encoder_knows_a_ticker_that_no_headline_spells(tmp_path, monkeypatch):
     monkeypatch.setenv("RISKWALK_CACHE", str(tmp_path))
     vectors = dict(zip([*FILLER, *COMPANIES], np.eye(16), strict=True))

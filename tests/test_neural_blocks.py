@@ -39,6 +39,13 @@ def test_the_recurrent_encoder_restarts_for_each_window(cell):
     close(encoder.last(windows)[1, 3], (final[0] if cell == "lstm" else final)[-2:].flatten())
 
 
+def test_the_recurrent_encoder_stays_in_float32():
+    encoder, windows = blocks.Recurrent(3, 4), torch.randn(2, 5, 6, 3).bfloat16()
+    with torch.autocast("cpu", torch.bfloat16):
+        found = encoder(windows)
+    close(found, encoder(windows.float()), rtol=0, atol=0)
+
+
 def test_stocks_read_only_their_days_news():
     news, queries, values = some_news(), torch.randn(3, 2, 4), torch.randn(5, 4)
     plain = [(queries[k] @ news.vectors[news.day == k].T / 2).softmax(-1) @ values[news.day == k] for k in range(3)]
@@ -73,13 +80,23 @@ def test_edges_of_several_days_become_one_graph():
     close(graph_blocks.attend(scores, values[looped.index[0]], looped.index[1], 6), plain)
 
 
-def test_rank_loss_and_its_gradient_match_the_sum_over_pairs():
-    scores, returns, mask = torch.randn(3, 7, requires_grad=True), torch.randn(3, 7), torch.rand(3, 7) > 0.3
+@pytest.mark.parametrize("decimals", [5, 0], ids=["distinct", "tied"])
+def test_rank_loss_and_its_gradient_match_the_sum_over_pairs(decimals):
+    scores, returns = (torch.randn(3, 70).round(decimals=decimals).requires_grad_(grad) for grad in (True, False))
+    mask = torch.rand(3, 70) > torch.tensor([[0.3], [0], [1]])
     products = (scores[:, :, None] - scores[:, None]) * (returns[:, :, None] - returns[:, None])
     plain = ((scores - returns) ** 2)[mask].mean() + 4 * (-products).relu()[mask[:, :, None] & mask[:, None]].mean()
     fast = losses.rank_loss(scores, returns, mask, 4)
     close(fast, plain)
     close(torch.autograd.grad(fast, scores), torch.autograd.grad(plain, scores))
+
+
+def test_the_correlation_likelihood_is_the_dense_normals():
+    loadings, shocks, mask = 0.2 * torch.randn(3, 9, 4), torch.randn(3, 9, 5), torch.rand(3, 9) > 0.2
+    for sample, found in enumerate(losses.correlation_likelihood(loadings, shocks, mask)):
+        g, e = 0.9995 * loadings[sample, mask[sample]], shocks[sample, mask[sample]]
+        matrix = (g @ g.T).fill_diagonal_(1)
+        close(found, (matrix.logdet() + (e * (matrix.inverse() @ e)).sum(0).mean()) / len(g))
 
 
 def test_the_correlation_loss_needs_no_n_by_n_matrix():

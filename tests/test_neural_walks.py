@@ -21,7 +21,7 @@ from riskwalk.engine.settings import WalkSettings  # noqa: E402
 from riskwalk.forecasters.blend.model import Blend  # noqa: E402
 from riskwalk.forecasters.ewma import EWMA  # noqa: E402
 from riskwalk.forecasters.glam import GLAM  # noqa: E402
-from riskwalk.forecasters.neural import base, prior  # noqa: E402
+from riskwalk.forecasters.neural import inputs, prior  # noqa: E402
 from riskwalk.forecasters.neural.model import Network  # noqa: E402
 from riskwalk.forecasters.neural.ranker import Ranker  # noqa: E402
 
@@ -96,7 +96,7 @@ def test_the_forecast_is_the_correction_that_was_trained(monkeypatch, form):
     monkeypatch.setattr(prior, "Blend", lambda: Blend(form=form, factors=2))
     model = glam(validation=0, learning_rate=0.02)
     forecast, blend = (next(rw.walk(MARKET, each, **WALK)) for each in (model, Blend(form=form, factors=2)))
-    out = model._outputs[0]
+    out = model.trained.outputs[0]
     np.testing.assert_allclose(forecast.volatility, blend.volatility * np.exp(out["volatility"][:, 0]))
     widened = blend.correlation() + out["loadings"] @ out["loadings"].T + np.diag(out["specific"])
     np.testing.assert_allclose(forecast.correlation(), widened / np.sqrt(np.outer(*[widened.diagonal()] * 2)))
@@ -173,6 +173,14 @@ def test_the_run_has_loss_curves_relation_weights_and_the_encoder():
     assert weights["relation"].tolist() == ["(self)", "same_auditor", "supply_chain"]
     assert weights["attention"].sum() == pytest.approx(1)
     assert any("hashing" in note for note in journal.notes) and not journal.failures
+
+
+def test_a_fit_whose_report_fails_keeps_the_last_networks():
+    model = glam(retrain_every=5, warm_epochs=1)
+    model.report = lambda history: 1 / (history.day == 119)
+    forecasts, journal = walked(MARKET, model, refit_every=6)
+    assert [failure.kind for failure in journal.failures] == ["fit"]
+    np.testing.assert_array_equal(forecasts, walked(MARKET, glam(), refit_every=100)[0])
 
 
 def test_early_stopping_ends_after_patience():
@@ -261,7 +269,7 @@ def test_what_cannot_work_is_refused_before_the_loop(model, settings, message):
 
 
 def test_without_torch_the_error_gives_the_install_command(monkeypatch):
-    monkeypatch.setattr(base, "find_spec", lambda name: None)
+    monkeypatch.setattr(inputs, "find_spec", lambda name: None)
     with pytest.raises(InputError, match=r'pip install "\.\[neural\]"'):
         rw.walk(MARKET, glam(), **WALK)
 
@@ -316,8 +324,5 @@ def test_a_sweep_of_seeds_is_the_same_as_a_run_for_each():
     prices, model = prices_of(factor_returns(90)), "lstm:epochs=1,lookback=4,width=4"
     swept = rw.backtest(prices, f"{model},seed=1|2", "top-k:k=2", window=80, horizon=1)
     first, second = (scores["rank_ic"].tolist() for _, scores in swept.scores.groupby("forecaster"))
-    assert (
-        first
-        != second
-        == rw.backtest(prices, model, "top-k:k=2", window=80, horizon=1, seed=2).scores["rank_ic"].tolist()
-    )
+    alone = rw.backtest(prices, model, "top-k:k=2", window=80, horizon=1, seed=2)
+    assert first != second == alone.scores["rank_ic"].tolist()

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from markets import dated, prices_of
+from markets import dated
+from neural_markets import QUICK, TESTED, market_of, skill
 
 import riskwalk as rw
 from riskwalk.engine.ranking import rank_correlation
@@ -12,29 +13,11 @@ torch = pytest.importorskip("torch")
 geometric = pytest.importorskip("torch_geometric")
 pytestmark = pytest.mark.filterwarnings("error::riskwalk.walking.FailureWarning")
 
-from test_baselines import SHAPE, random_batch  # noqa: E402
+from batches import SHAPE, random_batch  # noqa: E402
 
 from riskwalk.forecasters.networks.fingat import GroupGAT  # noqa: E402
 
 close = torch.testing.assert_close
-TESTED = 30
-QUICK = {"width": 16, "epochs": 8, "learning_rate": 0.02, "batch_days": 20, "validation": 0, "retrain_every": None}
-
-
-def planted_run(market, model):
-    """One training, and then the last days out of sample."""
-    settings = {"horizon": 1, "refit_every": TESTED, "start": market.dates[-TESTED], "var_methods": "normal"}
-    run = rw.backtest(market, model, "equal-weight", partner="ewma", progress=False, **settings)
-    assert run.failures.empty
-    return run
-
-
-def skill(market, model):
-    return planted_run(market, model).scores["rank_ic"].mean()
-
-
-def market_of(returns, **inputs):
-    return rw.load_market(prices_of(dated(0.01 * returns)), **inputs)
 
 
 @pytest.mark.parametrize("cls", [LSTM, BiLSTM, DARNN, FinGAT])
@@ -55,7 +38,9 @@ def test_fingat_needs_the_sectors_to_find_a_trend_that_one_stocks_noise_hides():
     returns = trends[:, sectors] + 3 * rng.standard_normal((130, 96))
 
     def fit_to_trend(groups):
-        market, model = market_of(returns, groups=groups), FinGAT(**QUICK, lookback=1, indicators=False)
+        # On returns this noisy the hinge flattens the scores, and what is left of them depends on the seed.
+        model = FinGAT(**QUICK, lookback=1, indicators=False, rank_weight=0)
+        market = market_of(returns, groups=groups)
         scores = [each.scores for each in rw.walk(market, model, 1, start=market.dates[-TESTED], partner="ewma")]
         return rank_correlation(np.array(scores), trends[-TESTED:, sectors]).mean()
 

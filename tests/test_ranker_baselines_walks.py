@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from markets import factor_returns, prices_of
+from neural_markets import TINY, changing_walk
 
 import riskwalk as rw
 from riskwalk.forecasters.mgrn import MGRN
@@ -14,7 +15,7 @@ from riskwalk.forecasters.sgrn import SGRN
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.filterwarnings("error::riskwalk.walking.FailureWarning")
 
-from test_baselines import SHAPE, TINY, market, output, prices, random_batch, walk  # noqa: E402, F401
+from batches import SHAPE, output, random_batch  # noqa: E402
 
 close = torch.testing.assert_close
 WITH_NEWS = replace(SHAPE, fitted={"tags": np.array([9])})
@@ -68,12 +69,11 @@ def test_every_weight_gets_a_finite_gradient(name, sizes, mixed):
 
 
 @pytest.mark.parametrize("cls", CLASSES)
-def test_walks_a_changing_market_and_loads_again(cls, market, tmp_path):  # noqa: F811
+def test_walks_a_changing_market_and_loads_again(cls, tmp_path):
     own = {"by_relation": True, "prices": True} if cls is MGRN else {}
-    *_, before, last = walk(market, cls(**TINY, **own, retrain_every=14, save_to=tmp_path))
+    *_, last = changing_walk(cls(**TINY, **own, retrain_every=14, save_to=tmp_path))
     assert "A00" in last.assets and "A02" not in last.assets and last.scores.std() > 0
-    again = rw.walk(market, cls.load(tmp_path), 5, 110, 7, before.origin, last.origin, min_history=70, max_gap=5)
-    np.testing.assert_array_equal(list(again)[-1].scores, last.scores)
+    np.testing.assert_array_equal(changing_walk(cls.load(tmp_path), 128)[-1].scores, last.scores)
 
 
 @pytest.mark.parametrize("size", [1, 4])

@@ -4,14 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from markets import dated, factor_returns, prices_of
+from neural_markets import QUICK, TESTED, planted_run, skill
 
 import riskwalk as rw
 from riskwalk.forecasters.sgrn import SGRN
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("torch_geometric")
-
-from test_ranker_baselines import QUICK, TESTED, planted_run, skill  # noqa: E402
 
 from riskwalk.forecasters.networks.sgrn import GraphRouting  # noqa: E402
 from riskwalk.forecasters.networks.sgrn_encoder import Readout, SubsequenceLSTM  # noqa: E402

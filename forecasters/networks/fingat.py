@@ -8,7 +8,7 @@ from torch.nn.functional import leaky_relu
 
 from ..neural.batch import Batch
 from ..neural.blocks import Pool, Recurrent
-from ..neural.graph_blocks import RelationPool, edge_softmax, edge_sums
+from ..neural.graph_blocks import RelationPool
 from ..neural.inputs import Shape
 from ..neural.losses import masked_mean, pair_hinge
 from ..neural.model import Network
@@ -24,15 +24,21 @@ class GroupGAT(nn.Module):
 
     def forward(self, h: Tensor, groups: Tensor, present: Tensor) -> Tensor:
         """`h` is S x nodes x width and `present` is S x nodes. A node in group -1 is alone."""
-        size = len(groups)
-        linked = ((groups[:, None] == groups) & (groups >= 0)).fill_diagonal_(True)
-        target, source = linked.nonzero(as_tuple=True)
-        mapped = self.map(h)
-        receiver, sender = self.ends(mapped).permute(2, 1, 0).contiguous()
-        scores = leaky_relu(receiver.index_select(0, target) + sender.index_select(0, source), 0.2)
-        counted = present.T[source] | (source == target)[:, None]
-        weights = edge_softmax(scores.masked_fill(~counted, -math.inf), target, size)
-        return edge_sums(weights, mapped.float(), source, target, size)
+        mapped = self.map(h).float()
+        order = groups.argsort(stable=True)
+        alone, *sizes = (groups + 1).bincount().tolist()
+        values = mapped.index_select(1, order)
+        own, *members = values.split([alone, *sizes], 1)
+        ends = self.ends(values).float()[:, alone:].split(sizes, 1)
+        read = map(_attend_within, members, ends, present[:, order[alone:]].split(sizes, 1))
+        return torch.cat([own, *read], 1).index_select(1, order.argsort())
+
+
+def _attend_within(values: Tensor, ends: Tensor, present: Tensor) -> Tensor:
+    """One group's attention. `ends` is S x members x 2: each one's part of the score as receiver and as sender."""
+    scores = leaky_relu(ends[:, :, None, 0] + ends[:, None, :, 1], 0.2)
+    counted = present[:, None] | torch.eye(present.shape[1], dtype=torch.bool, device=present.device)
+    return scores.masked_fill(~counted, -math.inf).softmax(-1) @ values
 
 
 class FinGATNetwork(Network):

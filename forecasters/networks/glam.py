@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch_geometric.utils import scatter
 
 from ..neural.batch import Batch, Edges, NewsBatch
-from ..neural.blocks import AddAndNorm, Pool, TimeVector, news_attention, read_news
+from ..neural.blocks import EXCLUDED, AddAndNorm, Pool, TimeVector, news_attention, read_news
 from ..neural.graph_blocks import edge_products, edge_softmax, edge_sums
 from ..neural.inputs import Shape
 from ..neural.losses import masked_mean, rmse
@@ -25,7 +25,6 @@ _IDENTITY_GAIN = 3.0
 # Beside a prior, the calendar and the auxiliary loss are turned down: both invite learning the past by heart.
 _BESIDE_PRIOR = 0.1
 _LAG_GROUPS = 4
-_EXCLUDED = -1e9
 
 
 class Articles(NamedTuple):
@@ -144,7 +143,7 @@ class HeterogeneousEncoder(nn.Module):
         queries = torch.cat([rows @ inner.T for rows, inner in by_relation]).transpose(0, 1)
         scores = edge_products(queries, self.key(h), edges.source, slots.of_edge).float() / math.sqrt(h.shape[-1])
         scores = scores + edges.weight.clamp(1e-30, 1e30).log()[:, None]
-        weights = edge_softmax(scores.masked_fill(~holds, _EXCLUDED), slots.of_edge, count) * holds
+        weights = edge_softmax(scores.masked_fill(~holds, EXCLUDED), slots.of_edge, count) * holds
 
         keys = self.pool.key(values)
         sets = edge_sums(weights, keys, edges.source, slots.of_edge, count), keys
@@ -152,7 +151,7 @@ class HeterogeneousEncoder(nn.Module):
         reached = scatter(holds.float(), slots.of_edge, dim_size=count) > 0
         reached = torch.cat([reached, reached.new_full((edges.size, len(h)), self.skip)])
         stock = torch.cat([slots.target, torch.arange(edges.size, device=h.device)])
-        return weights, edge_softmax(scores.masked_fill(~reached, _EXCLUDED), stock, edges.size) * reached
+        return weights, edge_softmax(scores.masked_fill(~reached, EXCLUDED), stock, edges.size) * reached
 
     def forward(self, h: Tensor, edges: Edges, codes: Tensor | None) -> tuple[Tensor, Tensor | None]:
         """z, and the stocks' `codes` mixed by the same attention, so that linked stocks get similar ones."""
@@ -226,7 +225,7 @@ class Guidance:
     def leaders(self, y: Tensor, mask: Tensor, progress: float) -> Tensor:
         """The stocks with y > max y - gamma (max y - mean y) in each sample, where gamma = progress + eta."""
         gamma = min(progress + self.eta, 1.0 if self.capped else math.inf)
-        top = y.masked_fill(~mask, _EXCLUDED).amax(1)
+        top = y.masked_fill(~mask, EXCLUDED).amax(1)
         return mask & (y > (top - gamma * (top - masked_mean(y, mask, 1)))[:, None])
 
 

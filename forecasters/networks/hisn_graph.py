@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
-from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
@@ -105,11 +104,8 @@ class AttentiveLayer(nn.Module):
     def __init__(self, options: "HISN") -> None:
         super().__init__()
         width = options.node_width
-        self.heads, self.node_attention, self.type_attention = (
-            options.heads,
-            options.node_attention,
-            options.type_attention,
-        )
+        self.heads = options.heads
+        self.node_attention, self.type_attention = options.node_attention, options.type_attention
         self.project = nn.Linear(width, width, bias=False)
         self.types = nn.Parameter(torch.randn(4, _KINDS, width) / math.sqrt(4 * width))
 
@@ -145,10 +141,6 @@ class ConvolutionLayer(nn.Module):
         return e[: len(documents.items)] if last else e
 
 
-# A training passes over the same batches in every epoch.
-_built: WeakKeyDictionary[NewsBatch, Documents] = WeakKeyDictionary()
-
-
 class DocumentEncoder(nn.Module):
     """Each stock's day vector, D x N x `node_width`: mean + max over its text nodes of sigmoid(Lin e) tanh(Lin e)."""
 
@@ -169,9 +161,7 @@ class DocumentEncoder(nn.Module):
         self.readout = nn.Linear(width, 2 * width)
 
     def forward(self, news: NewsBatch) -> Tensor:
-        if news not in _built:
-            _built[news] = document_graphs(news, self.most, self.similar)
-        documents = _built[news]
+        documents = news.once("documents", lambda: document_graphs(news, self.most, self.similar))
         others = [
             self.project[name](self.get_buffer(name)).index_select(0, at) for name, at in documents.members.items()
         ]

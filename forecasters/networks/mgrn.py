@@ -8,7 +8,7 @@ from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import scatter
 
 from ..neural.batch import Batch, Edges
-from ..neural.blocks import Pool, Recurrent
+from ..neural.blocks import Pool, Recurrent, without_autocast
 from ..neural.inputs import Shape
 from ..neural.losses import masked_mean
 from ..neural.model import Network
@@ -33,7 +33,7 @@ class MultiGCN(nn.Module):
         """D x N x width to D x N x graphs x width. `graph` numbers each edge's graph."""
         changes = (edges.holds[1:] != edges.holds[:-1]).any(1).nonzero()[:, 0] + 1
         starts = [0, *changes.tolist()]
-        with torch.autocast(x.device.type, enabled=False):
+        with without_autocast(x):
             spells = zip(starts, x.float().tensor_split(starts[1:]), strict=True)
             return torch.cat([self._convolve(days, self._matrix(edges, graph, first)) for first, days in spells])
 
@@ -43,13 +43,14 @@ class MultiGCN(nn.Module):
         graph, weight = graph[kept], edges.weight[kept]
         weight = weight / scatter(weight, graph, dim_size=self.graphs, reduce="mean")[graph]
         index, weight = gcn_norm(torch.stack([edges.source, edges.target])[:, kept] + graph * edges.size, weight, nodes)
-        return torch.sparse_coo_tensor(index.flip(0), weight, (nodes, nodes), check_invariants=False)
+        size = (nodes, nodes)
+        return torch.sparse_coo_tensor(index.flip(0), weight, size, device=weight.device, check_invariants=False)
 
     def _convolve(self, x: Tensor, matrix: Tensor) -> Tensor:
         days, size, width = x.shape
         h = x.transpose(0, 1).reshape(1, size * days, width)
         for weights in self.weights:
-            h = (matrix @ (h @ weights).view(-1, days * width)).relu().view(self.graphs, size * days, width)
+            h = (matrix @ (h @ weights).view(-1, days * width)).relu().reshape(self.graphs, size * days, width)
         return h.view(self.graphs, size, days, width).transpose(0, 2)
 
 

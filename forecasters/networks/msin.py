@@ -12,7 +12,7 @@ from torch.nn.functional import normalize, softplus
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from ..neural.batch import Batch
-from ..neural.blocks import Pool, Recurrent, masked_softmax
+from ..neural.blocks import Pool, Recurrent, masked_softmax, without_autocast
 from ..neural.inputs import Shape
 from ..neural.losses import masked_mean
 from ..neural.model import Network
@@ -54,7 +54,8 @@ class Reading(NamedTuple):
 def _both_ways(rnn: nn.RNNBase, rows: Tensor, mask: Tensor) -> Tensor:
     """The states of a bidirectional `rnn` over rows that are padded on the right."""
     packed = pack_padded_sequence(rows, mask.sum(1).clamp_min(1).cpu(), batch_first=True, enforce_sorted=False)
-    return pad_packed_sequence(rnn(packed)[0], batch_first=True, total_length=rows.shape[1])[0]
+    with without_autocast(rows):
+        return pad_packed_sequence(rnn(packed.float())[0], batch_first=True, total_length=rows.shape[1])[0]
 
 
 class WordReader(nn.Module):
@@ -228,7 +229,7 @@ class PerSeries(Network):
         for column, row in enumerate(batch.stocks.tolist()):
             own = self.filters[row]
             assert isinstance(own, Filter)
-            yield own, replace(batch, features=batch.features[:, [column]], stocks=batch.stocks.new_zeros(1))
+            yield own, replace(batch.of_stock(column), stocks=batch.stocks.new_zeros(1))
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         z, gauged = zip(*(own(alone) for own, alone in self._apart(batch)), strict=True)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor, nn
 
-from ..neural.blocks import AddAndNorm, Recurrent
+from ..neural.blocks import AddAndNorm, Recurrent, attention_kernel
 
 if TYPE_CHECKING:
     from ..sgrn import SGRN
@@ -96,13 +96,14 @@ class Readout(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """Sequences x K x width to sequences x width."""
-        _, steps, width = x.shape
+        sequences, steps, width = x.shape
         rates = 1e-4 ** (torch.arange(0, width, 2, device=x.device) / width)
         angles = torch.arange(steps, device=x.device)[:, None, None] * rates
         positions = torch.stack([angles.sin(), angles.cos()], -1).flatten(-2)
         x = torch.add(positions, self.dropout(x.transpose(0, 1).contiguous()), alpha=width**0.5)
-        x = self.rest[0](x, self.attention[0](x, x, x, need_weights=False)[0])
-        return self.rest[1](x[-1:], self.attention[1](x[-1:], x, x, need_weights=False)[0])[0]
+        with attention_kernel(sequences, x.device):
+            x = self.rest[0](x, self.attention[0](x, x, x, need_weights=False)[0])
+            return self.rest[1](x[-1:], self.attention[1](x[-1:], x, x, need_weights=False)[0])[0]
 
 
 class SubsequenceSummary(nn.Module):

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu, scaled_dot_product_attention
 
 from ..neural.batch import Batch
+from ..neural.blocks import attention_kernel
 from ..neural.inputs import Shape
 from ..neural.model import Network
 
@@ -57,7 +58,8 @@ class EncoderLayer(nn.Module):
 
     def forward(self, u: Tensor, shares: Tensor) -> Tensor:
         parts = (lin(u).unflatten(-1, (self.heads, -1)).transpose(1, 2) for lin in (self.query, self.key, self.value))
-        read = scaled_dot_product_attention(*parts).transpose(1, 2).flatten(-2)
+        with attention_kernel(len(u), u.device):
+            read = scaled_dot_product_attention(*parts).transpose(1, 2).flatten(-2)
         u = self.first(u + self.out(read), shares)
         return self.second(u + self.ffn(u), shares)
 

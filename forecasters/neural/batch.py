@@ -4,13 +4,15 @@ D is the number of days, N of stocks and K the lookback. The last S = D - K + 1 
 s is the forecast made at the close of day s + K - 1, and may read the days s to s + K - 1 and no others.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
+
+_Made = TypeVar("_Made")
 
 
 class Padded(NamedTuple):
@@ -49,7 +51,13 @@ class NewsBatch:
     extras: Mapping[str, Tensor]
     days: int
     size: int
-    _streams: dict[int, Streams] = field(default_factory=dict)
+    _made: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    def once(self, key: Hashable, make: Callable[[], _Made]) -> _Made:
+        """`make()`, kept under `key` for the later epochs, which pass over the same batch."""
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
 
     @cached_property
     def by_day(self) -> Padded:
@@ -63,14 +71,15 @@ class NewsBatch:
 
     def by_stock(self, most: int = 32) -> Streams:
         """The latest `most` items about each stock on each day."""
-        if most not in self._streams:
-            ordered, order = self.tag_cell.sort(stable=True)
-            cells, counts = ordered.unique_consecutive(return_counts=True)
-            tags, mask = _padded(counts, most)
-            items = self.tag_item[order][tags]
-            hours = self.hours[items]
-            self._streams[most] = Streams(cells, items, mask, hours.diff(dim=1, prepend=hours[:, :1]) * mask)
-        return self._streams[most]
+        return self.once(("streams", most), lambda: self._streams(most))
+
+    def _streams(self, most: int) -> Streams:
+        ordered, order = self.tag_cell.sort(stable=True)
+        cells, counts = ordered.unique_consecutive(return_counts=True)
+        tags, mask = _padded(counts, most)
+        items = self.tag_item[order][tags]
+        hours = self.hours[items]
+        return Streams(cells, items, mask, hours.diff(dim=1, prepend=hours[:, :1]) * mask)
 
     def spread(self, cells: Tensor, values: Tensor) -> Tensor:
         """Sum the rows of `values` into their `cells`: D x N x width, zero where there is none."""
@@ -180,6 +189,12 @@ class Batch:
     def samples(self) -> int:
         """S."""
         return self.days - self.lookback + 1
+
+    def of_stock(self, column: int) -> "Batch":
+        """One stock's prices with all of the news, for a network that mixes no stocks and reads no tags."""
+        own = slice(column, column + 1)
+        daily = {name: getattr(self, name)[:, own] for name in ("features", "returns", "quoted", "alive")}
+        return replace(self, **daily, stocks=self.stocks[own], groups=self.groups[own], edges=None, targets={})
 
     def latest(self, values: Tensor) -> Tensor:
         """The rows of the samples' own days: D x ... to S x ..."""

@@ -1,22 +1,37 @@
 """Blocks that several networks share. Softmaxes skip padding, and an empty set pools to zero."""
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 from typing import Literal
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
 from .batch import Batch, NewsBatch
 
-_EXCLUDED = -1e9
+#: The score of what a softmax or a maximum must pass over. It is finite, so that an empty set gives no NaN.
+EXCLUDED = -1e9
+_MOST_FUSED_SEQUENCES = 65_535
+
+
+def without_autocast(like: Tensor) -> torch.autocast:
+    """For layers that must stay in float32, such as `nn.LSTM`: on a GPU, autocast would give it float16."""
+    return torch.autocast(like.device.type, enabled=False)
+
+
+def attention_kernel(sequences: int, device: torch.device) -> AbstractContextManager[object]:
+    """For self-attention within many short `sequences`. CUDA's fused kernels fail on more than 65,535."""
+    crowded = device.type == "cuda" and sequences > _MOST_FUSED_SEQUENCES
+    return sdpa_kernel(SDPBackend.MATH) if crowded else nullcontext()
 
 
 def masked_softmax(scores: Tensor, mask: Tensor | None = None, dim: int = -1) -> Tensor:
     """Softmax over the entries of `mask`, and all zero where it has none."""
     if mask is None:
         return scores.softmax(dim)
-    return scores.masked_fill(~mask, _EXCLUDED).softmax(dim) * mask
+    return scores.masked_fill(~mask, EXCLUDED).softmax(dim) * mask
 
 
 class Pool(nn.Module):
@@ -64,7 +79,8 @@ class Recurrent(nn.Module):
 
     def forward(self, windows: Tensor) -> Tensor:
         """Every state: ... x K x inputs to ... x K x `self.width`. `Batch.windows` makes the input."""
-        return self.rnn(windows.flatten(0, -3))[0].unflatten(0, windows.shape[:-2])
+        with without_autocast(windows):
+            return self.rnn(windows.flatten(0, -3).float())[0].unflatten(0, windows.shape[:-2])
 
     def last(self, windows: Tensor) -> Tensor:
         """The final state of each direction: ... x `self.width`."""

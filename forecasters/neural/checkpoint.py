@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import os
-import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -13,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ...engine.errors import InputError
+from ...engine.files import replace_file
 from .features import Scaler
 from .inputs import Inputs
 from .memory import Memory
@@ -56,11 +55,9 @@ def write(checkpoint: Checkpoint, folder: Path) -> None:
         **{name: getattr(memory, name) for name in ("horizon", "scale", "texts", "encoder", "assets", "relations")},
         "words": words,
     }
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, content in ((_WEIGHTS, blob), (_DESCRIPTION, json.dumps(description, indent=1, default=str).encode())):
-        partial = folder / f".{uuid.uuid4().hex}.part"
-        partial.write_bytes(content)
-        os.replace(partial, folder / name)
+    text = json.dumps(description, indent=1, default=str)
+    replace_file(folder / _WEIGHTS, lambda path: path.write_bytes(blob))
+    replace_file(folder / _DESCRIPTION, lambda path: path.write_text(text))
 
 
 def read(folder: Path) -> Checkpoint:

@@ -48,6 +48,12 @@ def usual_volatility(returns: Floats) -> Floats:
     return np.sqrt(positive(trailing_mean(returns**2, USUAL_DAYS)))
 
 
+def typical_volatility(returns: Floats) -> float:
+    """The median over stocks of the root mean square return."""
+    squares = np.nansum(returns**2, axis=0) / np.maximum((~np.isnan(returns)).sum(axis=0), 1)
+    return float(np.sqrt(np.median(squares[squares > 0]))) if squares.any() else 1.0
+
+
 def trailing_mean(values: Floats, days: int) -> Floats:
     """The mean of each column's values on the last `days` rows, skipping NaN. NaN if there is none."""
     known = ~np.isnan(values)

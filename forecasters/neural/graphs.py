@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ...engine.arrays import Floats, Ints, Labels
+from ...engine.errors import InputError
 from ...engine.history import History
 from ..moments import centred
 
 CORRELATION_DAYS = 126
+MOST_EDGES = 5_000_000
+_STOCKS_AT_ONCE = 256
 
 
 class Links(NamedTuple):
@@ -25,18 +28,72 @@ class Links(NamedTuple):
     graph: Ints
 
 
-def links(history: History, graphs: Sequence[str], first: int, neighbours: int) -> Links:
-    """The edges of `graphs` that hold on some row from `first` on. `graph` is a position in `graphs`."""
-    parts = []
-    for number, kind in enumerate(graphs):
-        if kind == "correlation":
-            found = _correlated(history, first, neighbours)
-        else:
-            found = [_given(history) if kind == "relations" else _grouped(history)]
-        parts += [np.broadcast_arrays(*fields, number) for fields in found]
-    joined = Links(*(np.concatenate(field) for field in zip(*parts, strict=True)))
-    kept = (joined.stop > first) & (joined.source != joined.target) & (joined.weight > 0)
-    return Links(*(field[kept] for field in joined))
+class Graphs:
+    """The graphs of these `kinds` during one walk. A month's correlations are kept while they are in use."""
+
+    def __init__(self, kinds: Sequence[str], neighbours: int) -> None:
+        self._kinds, self._neighbours = kinds, neighbours
+        self._assets: Labels = np.zeros(0, object)
+        self._months: dict[tuple[int, int], tuple[Ints, Ints, Floats]] = {}
+
+    def links(self, history: History, first: int) -> Links:
+        """The edges that hold on some row from `first` on. `graph` is a position in `kinds`."""
+        parts = []
+        for number, kind in enumerate(self._kinds):
+            if kind == "correlation":
+                found = self._correlated(history, first)
+            else:
+                found = [_given(history) if kind == "relations" else _grouped(history)]
+            parts += [np.broadcast_arrays(*fields, number) for fields in found]
+        joined = Links(*(np.concatenate(field) for field in zip(*parts, strict=True)))
+        kept = (joined.stop > first) & (joined.source != joined.target) & (joined.weight > 0)
+        return Links(*(field[kept] for field in joined))
+
+    def _correlated(self, history: History, first: int) -> list[tuple]:
+        """On each month's first day, link every stock to those that it moved with most over the last 126 days."""
+        known = self._months if np.array_equal(self._assets, history.assets) else {}
+        starts: list[int] = np.flatnonzero(np.diff(history.dates.month, prepend=0)).tolist()
+        offset, months, found = history.day - len(history) + 1, {}, []
+        for start, stop in zip(starts, [*starts[1:], len(history)], strict=True):
+            if stop > first:
+                rows = slice(max(0, start + 1 - CORRELATION_DAYS), start + 1)
+                days = (offset + rows.start, offset + rows.stop)
+                months[days] = known.get(days) or _nearest(history.returns[rows], self._neighbours)
+                source, target, weight = months[days]
+                found.append((source, target, np.array("past correlation", object), weight, start, stop))
+        self._assets, self._months = history.assets, months
+        return found
+
+
+def group_codes(history: History) -> Ints:
+    """A number from 0 for each stock's group, and -1 where it has none."""
+    return np.full(len(history.assets), -1) if history.groups is None else pd.factorize(history.groups, sort=True)[0]
+
+
+def count_edges(history: History, kinds: Sequence[str], neighbours: int) -> int:
+    """The most edges that graphs of these `kinds` have on the origin's day, found without making them."""
+    count, size = 0, len(history.assets)
+    if "relations" in kinds and (relations := history.relations) is not None:
+        count += relations["end"].isna().sum()
+    if "groups" in kinds:
+        members = np.bincount(group_codes(history) + 1)[1:]
+        count += int(members @ (members - 1))
+    if "correlation" in kinds:
+        count += size * min(neighbours, size - 1)
+    return int(count)
+
+
+def check_edges(edges: int, samples: int, width: int, budget: int) -> None:
+    """Refuse a graph that would exhaust the memory in batches of `samples` days."""
+    if edges <= (most := min(MOST_EDGES, budget // (samples * width))):
+        return
+    remedy = "Use finer groups, fewer relations or neighbours, or another graph"
+    if edges <= MOST_EDGES and (fitting := budget // (edges * width)):
+        remedy = f"Set batch_days={fitting} or less. Or {remedy.lower()}"
+    raise InputError(
+        f"The graph has {edges:,} edges, and with these options the model has room for {most:,}. "
+        f"A group of m stocks makes m (m - 1) edges. {remedy}."
+    )
 
 
 def _given(history: History) -> tuple:
@@ -48,31 +105,23 @@ def _given(history: History) -> tuple:
     return source, target, edges["relation"].to_numpy(object), edges["weight"].to_numpy(float), first, stop
 
 
-def group_codes(history: History) -> Ints:
-    """A number from 0 for each stock's group, and -1 where it has none."""
-    return np.full(len(history.assets), -1) if history.groups is None else pd.factorize(history.groups, sort=True)[0]
-
-
 def _grouped(history: History) -> tuple:
     codes = group_codes(history)
-    source, target = np.nonzero((codes[:, None] == codes) & (codes >= 0))
-    return source, target, np.array("same group", object), 1.0, 0, len(history)
+    members = {code: np.flatnonzero(codes == code) for code in range(codes.max() + 1)} | {-1: codes[:0]}
+    targets = [members[code] for code in codes.tolist()]
+    source = np.repeat(np.arange(len(codes)), [len(each) for each in targets])
+    return source, np.concatenate(targets), np.array("same group", object), 1.0, 0, len(history)
 
 
-def _correlated(history: History, first: int, neighbours: int) -> list[tuple]:
-    """On each month's first day, link every stock to those that it moved with most over the last 126 days."""
-    starts = np.flatnonzero(np.diff(history.dates.month, prepend=0))
-    found = []
-    for start, stop in zip(starts, [*starts[1:], len(history)], strict=True):
-        if stop > first:
-            _, deviations, _ = centred(history.returns[max(0, start + 1 - CORRELATION_DAYS) : start + 1])
-            unit = deviations / np.maximum(np.linalg.norm(deviations, axis=0), 1e-12)
-            correlation = unit.T @ unit
-            np.fill_diagonal(correlation, 0)
-            most = min(neighbours, len(correlation))
-            source = np.sort(np.argpartition(-correlation, most - 1, axis=1)[:, :most], axis=1).ravel()
-            target = np.repeat(np.arange(len(correlation)), most)
-            weight = correlation[target, source]
-            kept = weight > 0
-            found.append((source[kept], target[kept], np.array("past correlation", object), weight[kept], start, stop))
-    return found
+def _nearest(returns: Floats, neighbours: int) -> tuple[Ints, Ints, Floats]:
+    """Source, target and correlation of the edges into each stock from its `neighbours` most correlated ones."""
+    _, deviations, _ = centred(returns)
+    unit = deviations / np.maximum(np.linalg.norm(deviations, axis=0), 1e-12)
+    size = unit.shape[1]
+    most, sources, weights = min(neighbours, size), [], []
+    for first in range(0, size, _STOCKS_AT_ONCE):
+        correlation = unit[:, first : first + _STOCKS_AT_ONCE].T @ unit
+        np.fill_diagonal(correlation[:, first:], 0)
+        sources.append(np.sort(np.argpartition(-correlation, most - 1, axis=1)[:, :most], axis=1))
+        weights.append(np.take_along_axis(correlation, sources[-1], axis=1))
+    return np.concatenate(sources).ravel(), np.repeat(np.arange(size), most), np.concatenate(weights).ravel()

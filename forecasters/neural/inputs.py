@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -40,6 +41,12 @@ class Inputs:
     news: bool
     graphs: tuple[str, ...]
     notes: tuple[str, ...] = ()
+
+
+def require_torch(name: str) -> None:
+    """Refuse to go on without the `neural` extra."""
+    if not all(find_spec(package) for package in ("torch", "torch_geometric", "safetensors")):
+        raise InputError(f'{name} needs the neural extra. Run `pip install ".[neural]"` in the riskwalk checkout.')
 
 
 def choose_inputs(

@@ -2,7 +2,8 @@
 
 import torch
 from torch import Tensor
-from torch.distributions import LowRankMultivariateNormal
+
+from .ordering import hinge_slopes
 
 EPSILON = 1e-6
 
@@ -35,16 +36,10 @@ def rank_loss(scores: Tensor, returns: Tensor, mask: Tensor, weight: float) -> T
 def pair_hinge(scores: Tensor, returns: Tensor, mask: Tensor) -> Tensor:
     """mean max(0, -(s_i - s_j)(r_i - r_j)) over each day's pairs.
 
-    The sum is linear in the scores once the wrongly ordered pairs are known, so no N x N tensor is kept.
+    The sum is linear in the scores once the wrongly ordered pairs are known, so no N x N tensor is formed.
     """
-    with torch.no_grad():
-        slopes = torch.empty_like(scores)
-        step = max(1, 2**20 // scores.shape[1] ** 2)
-        for parts in zip(*(values.split(step) for values in (scores, returns, mask, slopes)), strict=True):
-            score, outcome, counted, slope = parts
-            gaps = outcome[:, :, None] - outcome[:, None]
-            wrong = ((score[:, :, None] - score[:, None]) * gaps < 0) & counted[:, None]
-            slope.copy_(-2 * (gaps * wrong).sum(-1) * counted)
+    found = hinge_slopes(*(values.detach().cpu().numpy() for values in (scores, returns, mask)))
+    slopes = torch.from_numpy(found).to(scores)
     return (slopes * scores).sum() / mask.sum(1).square().sum().clamp_min(1)
 
 
@@ -75,14 +70,19 @@ def correlation_rmse(loadings: Tensor, future: Tensor, mask: Tensor) -> Tensor:
 
 
 def correlation_likelihood(loadings: Tensor, shocks: Tensor, mask: Tensor) -> Tensor:
-    """Each sample's log det C + mean e' C^-1 e per stock, up to a constant. `shocks` is S x N x days.
+    """Each sample's log det C + mean e' C^-1 e per stock. `shocks` is S x N x days.
 
     C has a unit diagonal and G G' off it, pulled a thousandth of the way to zero so that it has an inverse.
+    It is Woodbury's identity written out, since torch's low-rank normal copies G for each of the days.
     """
     loadings, shocks = (values.double() * mask[..., None] for values in (0.9995 * loadings, shocks))
-    specific = (1 - loadings.square().sum(-1)).clamp_min(1e-4)
-    law = LowRankMultivariateNormal(torch.zeros_like(specific), loadings, specific, validate_args=False)
-    return (-2 * law.log_prob(shocks.movedim(-1, 0)).mean(0) / mask.sum(1).clamp_min(1)).float()
+    deviation = (1 - loadings.square().sum(-1, keepdim=True)).clamp_min(1e-4).sqrt()
+    loadings, shocks = loadings / deviation, shocks / deviation
+    core = torch.linalg.cholesky(loadings.mT @ loadings + torch.eye(loadings.shape[-1], device=loadings.device))
+    explained = torch.linalg.solve_triangular(core, loadings.mT @ shocks, upper=False)
+    log_determinant = 2 * (core.diagonal(dim1=1, dim2=2).log().sum(1) + deviation.log().sum((1, 2)))
+    distance = (shocks.square().sum(1) - explained.square().sum(1)).mean(1)
+    return ((log_determinant + distance) / mask.sum(1).clamp_min(1)).float()
 
 
 def _gram(left: Tensor, right: Tensor) -> Tensor:

@@ -1,8 +1,9 @@
 """What the trainer trains: a network with the heads and the loss of its family."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -48,6 +49,10 @@ class Model(nn.Module):
     def predict(self, batch: Batch) -> dict[str, Tensor]:
         """The outputs by name, each S x N x ..."""
         raise NotImplementedError
+
+    def load_arrays(self, weights: Mapping[str, np.ndarray]) -> None:
+        """Take over saved weights. Raises RuntimeError if their names or shapes differ."""
+        self.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
 
     def inherit(self, older: nn.Module) -> None:
         """Take over the weights of a model that knew fewer assets or relations. New rows stay as they are."""

@@ -1,7 +1,6 @@
 """A stretch of history as tensors, from which batches are cut."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,19 +10,12 @@ from torch import Tensor
 from ...engine.history import History
 from .batch import Batch, Edges, NewsBatch
 from .features import calendar, trailing_mean
-from .graphs import Links, group_codes
+from .graphs import group_codes
 from .memory import Memory
+from .reader import Raw
 
-
-@dataclass(frozen=True)
-class Raw:
-    """A model's inputs before scaling, for the rows of a History from `first` on and those rows' news."""
-
-    first: int
-    features: np.ndarray
-    vectors: np.ndarray | None
-    extras: Mapping[str, np.ndarray]
-    links: Links | None
+_MOST_RETURN = 20
+_MOST_KEPT_EDGES_A_SAMPLE = 2000
 
 
 class Panel:
@@ -49,7 +41,7 @@ class Panel:
             self._tensor(values)
             for values in (
                 memory.features.bounded(raw.features),
-                np.nan_to_num(returns / memory.scale).clip(-20, 20),
+                np.nan_to_num(returns / memory.scale).clip(-_MOST_RETURN, _MOST_RETURN),
                 ~np.isnan(returns),
                 alive[-len(returns) :],
                 calendar(history.dates[raw.first :]),
@@ -120,3 +112,23 @@ class Panel:
     def _tensor(self, values: np.ndarray) -> Tensor:
         kind = {"f": np.float32, "b": np.bool_}.get(values.dtype.kind, np.int64)
         return torch.from_numpy(np.require(values, kind, ["C", "W"])).to(self._device)
+
+
+class Batches(Sequence[Batch]):
+    """The batches of a panel's `runs`. One with many edges is cut anew for each use, since all would not fit."""
+
+    def __init__(self, panel: Panel, runs: Sequence[tuple[int, int]]) -> None:
+        self._panel, self._runs = panel, runs
+        self._kept: dict[int, Batch] = {}
+
+    def __len__(self) -> int:
+        return len(self._runs)
+
+    def __iter__(self) -> Iterator[Batch]:
+        return (self[at] for at in range(len(self)))
+
+    def __getitem__(self, at: int) -> Batch:  # type: ignore[override]
+        batch = self._kept.get(at) or self._panel.batch(*self._runs[at])
+        if batch.edges is None or len(batch.edges.source) <= _MOST_KEPT_EDGES_A_SAMPLE * batch.samples:
+            self._kept[at] = batch
+        return batch

@@ -16,15 +16,13 @@ from ...engine.history import History, Setup
 from ...engine.journal import Journal
 from ..blend.model import Blend
 
-_MOST_EXACT, _FACTORS = 128, 48
 _FIRST_FIT, _REPLAY_REFIT, _LEAST_QUOTES = 63, 126, 10
 
 
 class PriorDay(NamedTuple):
     """One day's forecast. `volatility` is assets x 2, at the horizon and at one day.
 
-    The correlations off the diagonal are `loadings @ loadings.T`: exactly for a factor model or up to 128
-    assets, and in their 48 leading components otherwise.
+    The correlations off the diagonal are `loadings @ loadings.T`.
     """
 
     assets: Labels
@@ -123,15 +121,8 @@ def _summary(model: Forecaster, history: History) -> PriorDay:
 def _loadings(correlation: Covariance) -> Floats:
     if isinstance(correlation, FactorCovariance):
         return correlation.loadings
-    matrix = correlation.dense()
-    if len(matrix) <= _MOST_EXACT:
-        try:
-            return np.linalg.cholesky(matrix)
-        except np.linalg.LinAlgError:
-            basis = np.eye(len(matrix))
-    else:
-        basis = np.random.default_rng(0).standard_normal((len(matrix), _FACTORS))
-        for _ in range(2):
-            basis = np.linalg.qr(matrix @ (matrix @ basis))[0]
-    values, vectors = np.linalg.eigh(basis.T @ matrix @ basis)
-    return basis @ (vectors * np.sqrt(values.clip(0)))
+    try:
+        return np.linalg.cholesky(correlation.dense())
+    except np.linalg.LinAlgError:
+        values, vectors = np.linalg.eigh(correlation.dense())
+        return vectors * np.sqrt(values.clip(0))

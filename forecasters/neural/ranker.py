@@ -51,7 +51,7 @@ class Ranker(NeuralForecaster):
         return {"outcome": outcome.clip(-10, 10) * labelled, "labelled": labelled}
 
     def forecast(self, history: History, horizon: int) -> Forecast:
-        scores = np.mean([output["score"] for output in self._outputs], axis=0)
+        scores = np.mean([output["score"] for output in self.trained.outputs], axis=0)
         if self.loss != "direction":
             scores *= self.trained.memory.scale / np.sqrt(self.label_days(history.setup.horizon))
         return Forecast(scores=scores)

@@ -49,6 +49,11 @@ class RiskForecaster(NeuralForecaster):
     def label_days(self, horizon: int) -> int:
         return horizon
 
+    def least_window(self, horizon: int) -> int:
+        """The prior starts up to a quarter of the way into the window."""
+        least = super().least_window(horizon)
+        return least if self.prior == "none" else max(least, (least - self.lookback) * 4 // 3 + 1)
+
     def start(self, setup: Setup) -> None:
         super().start(setup)
         if self.prior == "none" and setup.horizon < 2:
@@ -75,11 +80,6 @@ class RiskForecaster(NeuralForecaster):
                 "After some training, validation supported no correction, so the forecasts until the next were "
                 "blend's. The table 'corrections' has the dates."
             )
-
-    def _least_rows(self) -> int:
-        """The prior starts up to a quarter of the way into the window."""
-        least = super()._least_rows()
-        return least if self.prior == "none" else max(least, (least - self.lookback) * 4 // 3 + 1)
 
     def update(self, history: History) -> None:
         if self._prior is not None:
@@ -108,7 +108,7 @@ class RiskForecaster(NeuralForecaster):
         return {"stance": _stance(self._prior.table(history, 1)["volatility"][0], usual)}
 
     def forecast(self, history: History, horizon: int) -> Forecast:
-        outputs = self._outputs
+        outputs = self.trained.outputs
         mean, volatility, specific = (
             np.mean([o[name] for o in outputs], 0) for name in ("mean", "volatility", "specific")
         )

@@ -1,7 +1,7 @@
 """The options that all networks share, and the hooks through which a model says what is particular to it."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
@@ -13,8 +13,9 @@ from ...engine.contracts import Forecaster
 from ...engine.history import History
 from ...engine.market import News
 from ...engine.options import Count, Natural, NonNegative, Positive, options
+from ..text.base import Encoder
 from .features import price_features
-from .inputs import Shape
+from .inputs import Inputs, Shape
 
 if TYPE_CHECKING:
     from .model import Model, Network
@@ -22,12 +23,6 @@ if TYPE_CHECKING:
 Dropout = Annotated[float, Field(ge=0, lt=1)]
 Graph = Literal["auto", "relations", "groups", "correlation", "all", "none"]
 Arrays = Mapping[str, np.ndarray]
-
-#: The options that say how a model trains and runs. The others define it, and a saved model fixes those.
-RUN_OPTIONS = frozenset(
-    {"epochs", "patience", "learning_rate", "weight_decay", "batch_days", "validation", "retrain_every"}
-    | {"warm_epochs", "seed", "device", "precision", "threads", "save_to", "load_from"}
-)
 
 
 @options
@@ -40,6 +35,8 @@ class NeuralSettings(Forecaster):
     needs: ClassVar[frozenset[str]] = frozenset()
     #: How many earlier days one day's `features` depend on.
     warm_up: ClassVar[int] = 1
+    #: The most edges x `batch_days` x `width`. This default suits a network that keeps vectors for each edge.
+    edge_budget: ClassVar[int] = 150_000_000
 
     lookback: Count = 20
     width: Count = 32
@@ -72,6 +69,21 @@ class NeuralSettings(Forecaster):
     def assemble(self, shape: Shape) -> "Model":
         """The network of `build` with heads and a loss. Each family has its own."""
 
+    @abstractmethod
+    def label_days(self, horizon: int) -> int:
+        """How many days after its origin a sample's label ends. Each family has its own."""
+
+    @abstractmethod
+    def targets(self, history: History, scale: float) -> Arrays:
+        """Arrays with a row for each row of `history`, for the family's loss. `labelled` marks the usable stocks."""
+
+    def given(self, history: History) -> Arrays:
+        """The part of the targets that is known at the origin, for its row alone."""
+        return {}
+
+    def begin(self, inputs: Inputs) -> None:
+        """Called before the loop, once a loaded model's options are in place: the time to read files."""
+
     def features(self, returns: Floats, bars: Mapping[str, Floats]) -> Floats:
         """Days x stocks x fields, NaN where missing. They are standardised on the training days afterwards."""
         return price_features(returns, bars)
@@ -87,6 +99,17 @@ class NeuralSettings(Forecaster):
         There may be no items.
         """
         return {}
+
+    def enrich(self, fitted: Arrays, history: History, vectors: Floats, encoder: Encoder | None) -> Arrays:
+        """`fitted`, from `prepare`, with what needs prices or the encoder. `vectors` are the training items'.
+
+        `history` runs on into the validation days, so read no further than those items' labels.
+        """
+        return fitted
+
+    def for_assets(self, fitted: Arrays, assets: Sequence[str], encoder: Encoder | None) -> Arrays:
+        """`fitted` as `Shape.fitted`, for a network whose tables have a row for each of `assets`."""
+        return fitted
 
     def describe_news(self, news: News, items: slice, vectors: Floats, fitted: Arrays) -> Arrays:
         """Arrays with one row for each of `items`, which reach the network as `batch.news.extras`."""
