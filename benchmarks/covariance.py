@@ -29,7 +29,7 @@ from riskwalk.walking import FailureWarning
 
 SETS = ("skfolio", "stocknet", "sp500", "nyse", "nasdaq", "nyse-clean")
 MODELS = (
-    *("blend", "cm-iewma", "dcc", "dcc:target=nonlinear", "factor"),
+    *("blend", "cm-iewma", "dcc:target=linear", "dcc:target=nonlinear", "factor"),
     *("har", "ewma", "ledoit-wolf", "sample", "vector-ar"),
 )
 

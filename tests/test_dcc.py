@@ -142,10 +142,25 @@ def test_walks_through_listings_gaps_and_delistings(model):
 
 
 @pytest.mark.parametrize("likelihood", ["full", "composite"])
-@pytest.mark.parametrize("target", ["linear", "nonlinear"])
+@pytest.mark.parametrize("target", ["auto", "linear", "nonlinear"])
 def test_more_assets_than_days_and_copies_of_an_asset(likelihood, target):
     for returns in (factor_returns(40, 50), generated(300, 4).assign(A01=lambda frame: frame["A00"])):
         assert np.linalg.eigvalsh(covariance(returns, likelihood=likelihood, target=target))[0] > 0
+
+
+def test_the_default_target_copes_with_as_many_assets_as_days():
+    rng = np.random.default_rng(0)
+    loadings = np.column_stack([np.ones(120), 1.5 * np.eye(6)[np.arange(120) % 6]])
+    truth = 1e-4 * (loadings @ loadings.T + np.eye(120))
+    returns = dated(rng.multivariate_normal(np.zeros(120), truth, 120))
+
+    def divergence(**options):
+        ratio = np.linalg.solve(covariance(returns, **options), truth)
+        return np.trace(ratio) - np.linalg.slogdet(ratio)[1] - 120
+
+    assert divergence() < divergence(target="linear") / 2
+    few = returns.iloc[:, :30]
+    np.testing.assert_array_equal(covariance(few), covariance(few, target="linear"))
 
 
 def test_a_failed_fit_changes_nothing():

@@ -66,7 +66,7 @@ class DCC(Forecaster):
     innovations: Innovations = "normal"
     corrected: bool = False
     likelihood: Literal["auto", "full", "composite"] = "auto"
-    target: Target = "linear"
+    target: Target = "auto"
     select: bool = True
     startup: Startup = "variance"
 

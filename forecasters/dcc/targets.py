@@ -7,17 +7,22 @@ import numpy as np
 from ...engine.arrays import Floats
 from ...engine.errors import ModelError
 
-Target = Literal["linear", "nonlinear", "sample"]
+Target = Literal["auto", "linear", "nonlinear", "sample"]
 
 # Keeps the target positive definite when one asset is a copy of another.
 _RIDGE = 1e-6
 # The nonlinear formula for more assets than days needs sqrt(5) days^(-1/3) < 1.
 _LEAST_NONLINEAR_DAYS = 12
+# Beyond this many assets, and this many to a day, linear shrinkage leaves the small eigenvalues far too small.
+_MANY_ASSETS, _MANY_TO_A_DAY = 30, 0.1
 
 
 def correlation_target(values: Floats, squares: Floats, kind: Target) -> Floats:
     """The correlations about zero of the rows of `values`, whose own products are `squares`, shrunk as `kind` says."""
     size, days = values.shape
+    if kind == "auto":
+        crowded = size > max(_MANY_ASSETS, _MANY_TO_A_DAY * days) and days >= _LEAST_NONLINEAR_DAYS
+        kind = "nonlinear" if crowded else "linear"
     if kind == "sample" and size >= days:
         raise ModelError(f"target=sample needs more days ({days}) than assets ({size}). Use target=linear.")
     if kind == "nonlinear" and days < _LEAST_NONLINEAR_DAYS:
