@@ -33,7 +33,7 @@ print(time.monotonic() - began, peak() - before)
 """
 
 
-def measured(command: list[object], folder: str) -> tuple[float, float]:
+def measured(command: list[object], folder: str | Path) -> tuple[float, float]:
     """Seconds, and peak resident GiB."""
     began = time.monotonic()
     process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=subprocess.DEVNULL)
@@ -68,27 +68,20 @@ def growth(folder: str) -> dict[str, object]:
 
 
 def two_workers(folder: str) -> dict[str, object]:
+    """The median of three pairs of runs. A process's start and the report are serial, so the job's length matters."""
     (1 + clean_returns("sp500", 300)).cumprod().to_parquet(Path(folder, "clean.parquet"))
-    models = "ewma:halflife=60|61|62|63"
-    call = f"rw.backtest('clean.parquet', '{models}', 'mean-variance', workers=int(sys.argv[1]))"
-    ways = {
-        "Python": [sys.executable, "-c", f"import sys, riskwalk as rw; {call}"],
-        "command, with its report": [
-            *RISKWALK,
-            "run",
-            "clean.parquet",
-            "-f",
-            models,
-            "-s",
-            "mean-variance",
-            "--workers",
-        ],
-    }
-    found = []
-    for way, command in ways.items():
-        one, two = (measured([*command, workers], folder)[0] for workers in (1, 2))
-        found.append(f"{way}: {one:.0f} s on one worker, {two:.0f} s on two, {one / two:.2f}x")
-    return {"Job": "Four equal forecasters, 300 stocks", "Result": "; ".join(found)}
+    models, found = "ewma:halflife=60|61|62|63", []
+    for job, prices in (("300 stocks", "clean.parquet"), ("all of sp500", data_file("sp500/prices.parquet").resolve())):
+        call = f"rw.backtest(sys.argv[1], '{models}', 'mean-variance', workers=int(sys.argv[2]))"
+        ways = {
+            "Python": [sys.executable, "-c", f"import sys, riskwalk as rw; {call}", prices],
+            "command": [*RISKWALK, "run", prices, "-f", models, "-s", "mean-variance", "--workers"],
+        }
+        for way, command in ways.items():
+            pairs = [[measured([*command, workers], folder)[0] for workers in (1, 2)] for _ in range(3)]
+            one, two = sorted(pairs, key=lambda pair: pair[0] / pair[1])[1]
+            found.append(f"{job}, {way}: {one:.1f} s on one worker, {two:.1f} s on two, {one / two:.2f}x")
+    return {"Job": "Four equal forecasters", "Result": "; ".join(found)}
 
 
 def commands(folder: str) -> dict[str, object]:

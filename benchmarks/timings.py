@@ -7,7 +7,7 @@ import argparse
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -22,77 +22,100 @@ from riskwalk.engine.var.names import USUAL_METHODS
 from riskwalk.reports.findings import Findings
 
 SIZES, WINDOW, END = (20, 400, 2700), 500, "2017-06-30"
-# Above this many stocks, a part that works on an N x N matrix is timed only with --all.
-MOST_DENSE = 400
-DENSE = ("dcc", "sample", "ewma", "ledoit-wolf", "vector-ar", "cm-iewma", "har", "estimator", "skfolio", "min-cvar")
+ORIGINS, HEADLINES_A_DAY = 250, 0.05
+Rows = Iterator[tuple[str, str]]
 
 
-def seconds(work: Callable[[], object]) -> float:
+def seconds(work: Callable[..., object], *arguments: object, **options: object) -> float:
     began = time.process_time()
-    work()
+    work(*arguments, **options)
     return time.process_time() - began
 
 
-def draw(size: int) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+def draw(size: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The prices of `size` random stocks, and the industries of all."""
     names = ("nyse", "nasdaq")
-    prices = pd.concat([pd.read_parquet(data_file(f"{name}/prices.parquet")) for name in names]).astype(
-        {"ticker": "str"}
-    )
+    prices = pd.concat([pd.read_parquet(data_file(f"{name}/prices.parquet")) for name in names])
+    prices = prices.astype({"ticker": "str"})
     chosen = np.random.default_rng(size).choice(sorted(prices["ticker"].unique()), size, replace=False)
     groups = pd.concat([pd.read_csv(data_file(f"{name}/groups.csv"), keep_default_na=False) for name in names])
-    return prices[prices["ticker"].isin(chosen)], {"groups": groups}
+    return prices[prices["ticker"].isin(chosen)], groups
 
 
-def parts(size: int, folder: str, everything: bool) -> dict[str, str]:
-    prices, extras = draw(size)
-    prices.to_csv(Path(folder, "prices.csv"), index=False)
-    prices.to_parquet(Path(folder, "prices.parquet"))
-    found = {
-        f"Load {kind}, s": f"{seconds(partial(rw.load_market, Path(folder, f'prices.{kind}'))):.2f}"
-        for kind in ("csv", "parquet")
-    }
-    market = rw.load_market(prices, **extras)
-    last = market.dates.get_loc(END)
+def headlines(prices: pd.DataFrame) -> pd.DataFrame:
+    """Ten random words about a stock, on one of its days in twenty."""
+    rows = prices.sample(frac=HEADLINES_A_DAY, random_state=0)
+    letters = np.random.default_rng(0).choice(list("abcdefghijklmnopqrstuvwxyz"), (2000, 6))
+    words = np.random.default_rng(1).choice(["".join(word) for word in letters], (len(rows), 10))
+    return rows[["date", "ticker"]].assign(text=[" ".join(line) for line in words])
 
-    def span(origins: int) -> dict[str, object]:
-        return {"window": WINDOW, "start": market.dates[last + 1 - origins], "end": END}
 
-    def skipped(name: str) -> bool:
-        return name in DENSE and size > MOST_DENSE and not everything
+def span(market: rw.Market, origins: int) -> dict[str, object]:
+    return {"window": WINDOW, "start": market.dates[market.dates.get_loc(END) + 1 - origins], "end": END}
 
+
+def loaders(prices: pd.DataFrame, folder: Path) -> Rows:
+    prices.to_csv(folder / "prices.csv", index=False)
+    prices.to_parquet(folder / "prices.parquet")
+    for kind in ("csv", "parquet"):
+        yield f"Load {kind}, s", f"{seconds(rw.load_market, folder / f'prices.{kind}'):.2f}"
+
+
+def forecasters(market: rw.Market, with_news: rw.Market) -> Rows:
+    """A network gets news only if it cannot do without."""
     for name in registry.forecasters.built_in:
         neural = "epochs" in registry.option_defaults(registry.forecasters.load(name))
-        label = f"`{name}`, s for one epoch and forecast" if neural else f"`{name}`, ms a day with refits"
-        if skipped(name) or name == "tgc" or (neural and size > MOST_DENSE and not everything):
+        model, origins = (f"{name}:epochs=1", 1) if neural else (name, 21 if len(market.assets) > 20 else 210)
+        if name == "tgc":
             continue
         try:
-            origins = 1 if neural else 21 if size > 20 else 210
-            cost = seconds(lambda: list(rw.walk(market, f"{name}:epochs=1" if neural else name, **span(origins))))  # noqa: B023
-            found[label] = f"{cost:.1f}" if neural else f"{1e3 * cost / origins:.2f}"
+            walk = rw.walk(market, model, **span(market, origins))
         except rw.InputError:
-            pass
+            walk = rw.walk(with_news, f"{model},encoder=hashing", **span(market, origins))
+        began = time.process_time()
+        made, cost = sum(1 for _ in walk), time.process_time() - began
+        label, figure = ("s an epoch", f"{cost:.1f}") if neural else ("ms a day", f"{1e3 * cost / origins:.2f}")
+        yield f"`{name}`, {label}", figure if made == origins else "refused"
+
+
+def strategies(market: rw.Market) -> Rows:
     for name in registry.strategies.built_in:
-        if not skipped(name) and name != "fixed":
-            strategy = registry.strategies.resolve(name)[1]
-            rw.backtest(market, "blend", timed := Timed(strategy), rebalance_every=1, var_methods="normal", **span(5))
-            found[f"`{name}`, ms a decision"] = f"{1e3 * np.mean(timed.spent[1:]):.2f}"
-    origins = 250
-    run = partial(rw.backtest, market, "blend", ["mean-variance", "top-k:k=10"], progress=False, **span(origins))
-    least, began = seconds(partial(run, var_methods="normal")), time.process_time()
+        if name != "fixed":
+            timed = Timed(registry.strategies.resolve(name)[1])
+            decisions = span(market, 5 if len(market.assets) < 1000 else 2)
+            rw.backtest(market, "blend", timed, rebalance_every=1, var_methods="normal", progress=False, **decisions)
+            yield f"`{name}`, ms a decision", f"{1e3 * np.mean(timed.spent[1:]):.2f}"
+
+
+def backtests(market: rw.Market, folder: Path) -> Rows:
+    books = ["mean-variance", "top-k:k=10"]
+    run = partial(rw.backtest, market, "blend", books, progress=False, **span(market, ORIGINS))
+    least, began = seconds(run, var_methods="normal"), time.process_time()
     result = run(var_methods=USUAL_METHODS)
-    found["Backtest, two books, normal and calibrated VaR, ms a day"] = f"{1e3 * least / origins:.2f}"
-    found["The same with all six VaR methods, ms a day"] = f"{1e3 * (time.process_time() - began) / origins:.2f}"
+    every = time.process_time() - began
+    yield "Backtest, two books, normal and calibrated VaR, ms a day", f"{1e3 * least / ORIGINS:.2f}"
+    yield "The same with all six VaR methods, ms a day", f"{1e3 * every / ORIGINS:.2f}"
     findings = Findings(result.comparison.tables, result.manifest)
-    found["Its statistics, s"] = (
-        f"{seconds(lambda: (findings.forecasts, findings.books, findings.var, findings.overfitting)):.2f}"
-    )
+    statistics = seconds(lambda: (findings.forecasts, findings.books, findings.var, findings.overfitting))
+    yield "Its statistics, s", f"{statistics:.2f}"
     for kind in ("html", "pdf", "xlsx"):
-        found[f"Its report as {kind}, s"] = f"{seconds(partial(result.report, Path(folder, f'report.{kind}'))):.2f}"
-    flags = f"-s mean-variance -s top-k:k=10 --window {WINDOW} --start {span(origins)['start']:%Y-%m-%d} --end {END}"
-    found["All that as `riskwalk run`, s"] = (
-        f"{measured([*RISKWALK, 'run', 'prices.parquet', *flags.split()], folder)[0]:.1f}"
+        yield f"Its report as {kind}, s", f"{seconds(result.report, folder / f'report.{kind}'):.2f}"
+    start = span(market, ORIGINS)["start"]
+    flags = f"-s {books[0]} -s {books[1]} --window {WINDOW} --start {start:%Y-%m-%d} --end {END}".split()
+    yield "All that as `riskwalk run`, s", f"{measured([*RISKWALK, 'run', 'prices.parquet', *flags], folder)[0]:.1f}"
+    simulated = partial(rw.backtest, market, "dcc", "equal-weight", progress=False, **span(market, 3))
+    extra = seconds(simulated, var_methods="monte-carlo") - seconds(simulated, var_methods="normal")
+    yield "Monte Carlo VaR from `dcc`, ms a day", f"{1e3 * extra / 3:.0f}"
+    book = pd.Series(1.0, market.returns.loc[END].dropna().index, name="weight")
+    yield "`rw.risk` of all the stocks, s", f"{seconds(rw.risk, market, book / len(book), date=END):.1f}"
+
+
+def parts(size: int, folder: Path) -> dict[str, str]:
+    prices, groups = draw(size)
+    market, with_news = (rw.load_market(prices, news, groups=groups) for news in (None, headlines(prices)))
+    return dict(
+        (*loaders(prices, folder), *forecasters(market, with_news), *strategies(market), *backtests(market, folder))
     )
-    return found
 
 
 class Timed(rw.Strategy):
@@ -116,14 +139,13 @@ class Timed(rw.Strategy):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--all", action="store_true", help="also the dense and neural parts at 2,700 stocks")
     parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)
     given = parser.parse_args()
     warnings.simplefilter("ignore", rw.FailureWarning)
     with tempfile.TemporaryDirectory() as folder:
-        parts(12, folder, given.all)
-        table = pd.DataFrame({f"{size:,} stocks": parts(size, folder, given.all) for size in given.sizes})
-    show("Processor time on one core", table.fillna("").rename_axis("Part").reset_index().to_dict("records"))
+        parts(12, Path(folder))
+        table = pd.DataFrame({f"{size:,} stocks": parts(size, Path(folder)) for size in given.sizes})
+    show("Processor time on one core", table.rename_axis("Part").reset_index().to_dict("records"))
 
 
 if __name__ == "__main__":

@@ -186,7 +186,7 @@ class FactorCovariance(Covariance):
         return float(np.log(self.specific).sum()) + (self._core.log_determinant() if self.loadings.size else 0)
 
     def entries(self, rows: Ints, columns: Ints) -> Floats:
-        return np.einsum("ik,ik->i", self.loadings[rows], self.loadings[columns])
+        return np.einsum("ik,ik->i", self.loadings.take(rows, 0), self.loadings.take(columns, 0))
 
     def take(self, positions: Ints) -> Covariance:
         return FactorCovariance(self.loadings[positions], self.specific[positions])

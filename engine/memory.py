@@ -25,7 +25,7 @@ class Need:
         (days, size), origins = market.values.shape, len(settings.origins(market))
         panels = 8 * size * (1 + len(market.bars))
         risk = origins * forecasters * strategies * len(settings.var_methods) * 4 * _RISK_ROW
-        working = panels * 2.5 * min(days, settings.window) + 8 * size * (4 * days + (12 + strategies) * origins)
+        working = panels * 2.5 * min(days, settings.window) + 8 * size * (5 * days + (12 + strategies) * origins)
         return cls(panels * days + risk, _PROCESS + working, _DENSE_COPIES * 8 * size**2)
 
     def total(self, workers: int) -> float:

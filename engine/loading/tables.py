@@ -23,7 +23,6 @@ from .headers import HEAD_ROWS, Header, Rows, find_header, lengthened, no_table,
 from .layouts import LIBRARY, Layout
 from .library import is_library, library_table
 from .limits import require_within
-from .names import ASSET_HEADERS as ASSET_HEADERS
 from .names import UNNAMED, clean_name, key
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pd.Series
