@@ -1,6 +1,7 @@
 """The state Q of the correlations: its updates, its forecasts and its paths."""
 
 import numpy as np
+from scipy import linalg
 
 from ...engine.arrays import Floats
 from ...engine.errors import ModelError
@@ -53,7 +54,8 @@ class Correlation:
         driven = np.empty_like(shocks) if self._corrected else shocks
         shared, diagonal = self.q, self.q.diagonal()
         for day in range(horizon):
-            draws = rng.standard_normal(shocks.shape[1:]) @ np.linalg.cholesky(shared).T
+            root, normals = linalg.cholesky(shared.T), rng.standard_normal(shocks.shape[1:])
+            draws = linalg.blas.dtrmm(1.0, root, normals.T, trans_a=True, overwrite_b=True).T
             own = rng.standard_normal((day, paths)) * np.sqrt(a * b ** np.arange(day)[::-1, None])
             draws += np.einsum("dp,dpi->pi", own, driven[:day])
             if tail:
