@@ -55,9 +55,23 @@ def test_the_correlation_graph_is_the_same_in_blocks(monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("options", "budget", "longest"),
+    [({}, 10**9, 32), ({"batch_samples": 65}, 10**9, 6), ({"batch_samples": 3}, 10**9, 1), ({}, 90 * 8 * 4, 4)],
+)
+def test_batches_shorten_to_fit_the_stocks_and_the_edges(monkeypatch, options, budget, longest):
+    lengths, runs = [], trainer.runs
+    monkeypatch.setattr(trainer, "runs", lambda rows, length: lengths.append(length) or runs(rows, length))
+    monkeypatch.setattr(GLAM, "edge_budget", budget)
+    prices = prices_of(factor_returns(80, 10))
+    market = rw.load_market(prices, groups=dict.fromkeys(prices, "all"))
+    assert list(rw.walk(market, GLAM(epochs=1, width=8, lookback=3, prior="none", **options), 2, window=80))
+    assert lengths == [longest, longest]
+
+
+@pytest.mark.parametrize(
     ("model", "size", "message"),
     [
-        ("rsr:prior=none", 500, r"249,500 edges.*room for 146,484.*Set batch_days=18 or less"),
+        ("rsr:prior=none,width=1024", 500, r"249,500 edges.*room for 146,484"),
         ("fingat", 2300, r"5,287,700 edges.*Use finer groups"),
     ],
 )

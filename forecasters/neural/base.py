@@ -15,7 +15,7 @@ from ...engine.options import options
 from ..text.encoders import make_encoder
 from . import checkpoint, saving
 from .features import typical_volatility
-from .graphs import check_edges, count_edges
+from .graphs import count_edges, days_that_fit
 from .inputs import choose_inputs, require_torch
 from .labels import LEAST_SAMPLES, purged_split
 from .memory import Memory
@@ -87,11 +87,10 @@ class NeuralForecaster(NeuralSettings):
             last = replace(last, day=saving.day_trained(last.memory.through, history))
         for note in self._inputs.notes:
             history.journal.note(note)
+        batch_days = self._days_in_a_batch(history)
         if last is None or last.day is None or history.day - last.day >= (self.retrain_every or np.inf):
-            check_edges(self.edge_count(history), self.batch_days, self.width, self.edge_budget)
-            trained, curves = self._train(history, last)
+            trained, curves = self._train(history, last, batch_days)
         else:
-            check_edges(self.edge_count(history), 1, self.width, self.edge_budget)
             trained, curves = self._taking_in(history, last), None
         self._trained = self._predicting(history, trained)
         if trained.reader.encoder is not None:
@@ -167,6 +166,11 @@ class NeuralForecaster(NeuralSettings):
         entropy = (self._setup.seed if self.seed is None else self.seed, member, history.origin.toordinal())
         return int(np.random.SeedSequence(entropy).generate_state(1)[0])
 
+    def _days_in_a_batch(self, history: History) -> int:
+        """`batch_days`, or fewer if the stocks or the edges are too many for that."""
+        days = min(self.batch_days, days_that_fit(self.edge_count(history), self.width, self.edge_budget))
+        return days if self.batch_samples is None else min(days, max(1, self.batch_samples // len(history.assets)))
+
     def _taking_in(self, history: History, trained: Trained) -> Trained:
         memory = trained.memory.knowing(history.assets)
         if memory.assets == trained.memory.assets:
@@ -175,7 +179,7 @@ class NeuralForecaster(NeuralSettings):
             models = [self._new_model(memory, trained.reader, older) for older in trained.models]
         return replace(trained, memory=memory, models=models)
 
-    def _train(self, history: History, last: Trained | None) -> tuple[Trained, pd.DataFrame]:
+    def _train(self, history: History, last: Trained | None, batch_days: int) -> tuple[Trained, pd.DataFrame]:
         from .panel import Batches, Panel
         from .trainer import Bookmark, Schedule, runs, train
 
@@ -200,7 +204,7 @@ class NeuralForecaster(NeuralSettings):
         schedule = Schedule(epochs, self.learning_rate, self.weight_decay, self.patience, last is not None)
         with self._runtime.session():
             panel = Panel(history, raw, memory, targets, self.lookback, self._runtime.device, hide_news=not texts)
-        training, validation = (Batches(panel, runs(part, self.batch_days)) for part in rows)
+        training, validation = (Batches(panel, runs(part, batch_days)) for part in rows)
         models, curves = [], []
         for member in range(self.seeds):
             with self._runtime.session(self._seed(history, member), learning=True):

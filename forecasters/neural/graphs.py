@@ -83,17 +83,14 @@ def count_edges(history: History, kinds: Sequence[str], neighbours: int) -> int:
     return int(count)
 
 
-def check_edges(edges: int, samples: int, width: int, budget: int) -> None:
-    """Refuse a graph that would exhaust the memory in batches of `samples` days."""
-    if edges <= (most := min(MOST_EDGES, budget // (samples * width))):
-        return
-    remedy = "Use finer groups, fewer relations or neighbours, or another graph"
-    if edges <= MOST_EDGES and (fitting := budget // (edges * width)):
-        remedy = f"Set batch_days={fitting} or less. Or {remedy.lower()}"
-    raise InputError(
-        f"The graph has {edges:,} edges, and with these options the model has room for {most:,}. "
-        f"A group of m stocks makes m (m - 1) edges. {remedy}."
-    )
+def days_that_fit(edges: int, width: int, budget: int) -> int:
+    """The most days of a graph that a batch has room for. A graph that would exhaust the memory in one is refused."""
+    if edges > (most := min(MOST_EDGES, budget // width)):
+        raise InputError(
+            f"The graph has {edges:,} edges, and at this width the model has room for {most:,}. A group of m stocks "
+            "makes m (m - 1) edges. Use finer groups, fewer relations or neighbours, or another graph."
+        )
+    return budget // (max(edges, 1) * width)
 
 
 def _given(history: History) -> tuple:

@@ -19,8 +19,8 @@ from .settings import NeuralSettings
 
 #: The options that say how a model trains and runs. The others define it, and a saved model fixes those.
 _RUN_OPTIONS = frozenset(
-    {"epochs", "patience", "learning_rate", "weight_decay", "batch_days", "validation", "retrain_every"}
-    | {"warm_epochs", "seed", "device", "precision", "threads", "save_to", "load_from"}
+    {"epochs", "patience", "learning_rate", "weight_decay", "batch_days", "batch_samples", "validation"}
+    | {"retrain_every", "warm_epochs", "seed", "device", "precision", "threads", "save_to", "load_from"}
 )
 _NOT_SAVED = ("save_to", "load_from", "device")
 

@@ -35,7 +35,7 @@ class NeuralSettings(Forecaster):
     needs: ClassVar[frozenset[str]] = frozenset()
     #: How many earlier days one day's `features` depend on.
     warm_up: ClassVar[int] = 1
-    #: The most edges x `batch_days` x `width`. This default suits a network that keeps vectors for each edge.
+    #: The most edges x days x `width` in a batch. This default suits a network that keeps vectors for each edge.
     edge_budget: ClassVar[int] = 150_000_000
 
     lookback: Count = 20
@@ -51,6 +51,7 @@ class NeuralSettings(Forecaster):
     learning_rate: Positive = 1e-3
     weight_decay: NonNegative = 0.0
     batch_days: Count = 32
+    batch_samples: Count | None = 16_384
     validation: Annotated[float, Field(ge=0, le=0.5)] = 0.2
     retrain_every: Count | None = 126
     warm_epochs: Natural = 10
