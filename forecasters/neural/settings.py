@@ -51,7 +51,7 @@ class NeuralSettings(Forecaster):
     learning_rate: Positive = 1e-3
     weight_decay: NonNegative = 0.0
     batch_days: Count = 32
-    batch_samples: Count | None = 16_384
+    batch_samples: Count | None = 10_000
     validation: Annotated[float, Field(ge=0, le=0.5)] = 0.2
     retrain_every: Count | None = 126
     warm_epochs: Natural = 10
