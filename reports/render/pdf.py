@@ -100,9 +100,14 @@ def _flowables(block: Block, above: list[Flowable], styles: Mapping[str, Style])
             yield _grid(table, styles) if len(table) else paragraph(table.empty, _BODY)
             yield paragraph(table.footnote if len(table) else "", _NOTE)
         case Chart():
-            yield platypus.KeepTogether([*above, _image([block], 1), paragraph(block.note, _NOTE)])
+            yield platypus.KeepTogether([*above, _image([block], 1), *_note(block.note)])
         case Gallery():
             yield from _gallery(block, above)
+
+
+def _note(text: str) -> list[Flowable]:
+    """Nothing for no text: an empty paragraph takes space that KeepTogether does not count, which strands headings."""
+    return [paragraph(text, _NOTE)] if text else []
 
 
 def _finding(finding: Finding) -> Flowable:
@@ -119,7 +124,7 @@ def _finding(finding: Finding) -> Flowable:
 def _gallery(gallery: Gallery, above: list[Flowable]) -> Iterator[Flowable]:
     count = len(gallery.charts)
     columns = 3 if count == 3 or count > 4 else min(count, 2)
-    heading = [*above, paragraph(gallery.title, _HEADING), paragraph(gallery.note, _NOTE)]
+    heading = [*above, paragraph(gallery.title, _HEADING), *_note(gallery.note)]
     for first in range(0, count, max(columns, 1)):
         row = gallery.charts[first : first + columns]
         notes = [paragraph(f"{chart.title}: {chart.note}", _NOTE) for chart in row if chart.note]
