@@ -58,10 +58,8 @@ class Book:
             weights = capped
         if np.count_nonzero(weights != target):
             for side in (-1, 1):
-                held, floor = (
-                    np.maximum(side * weights, 0),
-                    0 if capacity is None else np.maximum(side * current - capacity, 0),
-                )
+                held = np.maximum(side * weights, 0)
+                floor = 0 if capacity is None else np.maximum(side * current - capacity, 0)
                 excess = max((held - np.maximum(side * target, 0)).sum(), (weights - target).sum() if side > 0 else 0)
                 if excess > 0 and (spare := np.maximum(held - floor, 0) * tradable).any():
                     weights -= side * spare * min(1.0, excess / spare.sum())

@@ -1,6 +1,7 @@
 """The errors that users are meant to read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 #: What a plug-in may raise without ending the run. A call of sys.exit() is among them, and Ctrl-C is not.
@@ -28,3 +29,14 @@ def some(names: Iterable[object], most: int = 8) -> str:
     """The first few names, and how many more there are."""
     texts = [str(name) for name in names]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")
+
+
+@contextmanager
+def setting_up(name: str = "The plug-in") -> Iterator[None]:
+    """A plug-in that fails before its first origin is bad input, since nothing can be run without it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except PLUG_IN_FAULTS as error:
+        raise InputError(f"{name} cannot be copied and started: {type(error).__name__}: {error}") from error

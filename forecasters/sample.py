@@ -25,7 +25,7 @@ class _Window:
     def __init__(self, returns: Floats) -> None:
         self._size = returns.shape[1]
         self._shift = np.nan_to_num(centred(returns[-_SHIFT_DAYS:])[0])
-        self._gappy = np.flatnonzero(np.isnan(np.ones(len(returns)).dot(returns)))
+        self._gappy = np.flatnonzero(np.isnan(returns).any(axis=0))
         rows = _extended(returns, self._shift, self._gappy)
         self._sums = rows.T @ rows
         self._settle(returns)

@@ -4,7 +4,7 @@ A model with no values at all is left out. A figure that cannot be had, as in a 
 """
 
 import math
-from dataclasses import fields, replace
+from dataclasses import fields
 from itertools import combinations
 
 import numpy as np
@@ -20,7 +20,7 @@ from .stats.columns import distinct
 from .stats.performance import at_risk, sharpe, varies
 from .stats.selection import backtest_overfitting, deflated_sharpes
 from .stats.sharpe_intervals import sharpe_errors
-from .validation import VarValidation, assess
+from .validation import VarValidation, assess, with_losses
 
 TESTED_LOSSES = ("log_loss", "qlike")
 
@@ -146,8 +146,8 @@ def var_table(risk: pd.DataFrame, method: str | None = None) -> pd.DataFrame:
     records = []
     for (strategy, horizon, level), group in rivals.items():
         unshared = np.any([_gaps(pnl, var) for pnl, var, _ in group.values()], axis=0)
-        for (forecaster, way), series in group.items():
-            result = _assessed(series, unshared, level, horizon)
+        for (forecaster, way), (pnl, var, es) in group.items():
+            result = with_losses(assess(pnl, var, es, level, horizon), pnl, np.where(unshared, np.nan, var), es)
             records.append({"forecaster": forecaster, "strategy": strategy, "method": way, **vars(result)})
     columns = [*keys, *(field.name for field in fields(VarValidation) if field.name not in keys)]
     return pd.DataFrame(records, columns=columns).sort_values(keys, ignore_index=True)
@@ -164,16 +164,6 @@ def _gaps(pnl: Floats, var: Floats) -> Bools:
     if (pnl <= -1).any():
         gaps[np.flatnonzero(~gaps)[-1] :] = False
     return gaps
-
-
-def _assessed(series: Floats, unshared: Bools, level: float, horizon: int) -> VarValidation:
-    """The tests of the rows (pnl, var, es), with losses that leave out the `unshared` origins."""
-    pnl, var, es = series
-    own = assess(pnl, var, es, level, horizon)
-    if np.isnan(var[unshared]).all():
-        return own
-    shared = assess(pnl, np.where(unshared, np.nan, var), es, level, horizon)
-    return replace(own, quantile_loss=shared.quantile_loss, fz0_loss=shared.fz0_loss)
 
 
 def _wide(table: pd.DataFrame, time: str, keys: list[str], value: str) -> pd.DataFrame:

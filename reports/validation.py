@@ -93,10 +93,10 @@ def assess(pnl: Floats, var: Floats, es: Floats | None, level: float, horizon: i
     result = VarValidation(level, horizon, len(rows), len(pnl) - len(rows), expected=len(rows) * (1 - level))
     if not len(rows):
         return result
+    result = with_losses(result, pnl, var, es)
     pnl, var, days = pnl[rows], var[rows], rows * spacing
     breached, scale = pnl < -var, _scale(var)
-    loss = float(quantile_loss(pnl, var, level).mean())
-    result = replace(result, breaches=int(breached.sum()), rate=float(breached.mean()), quantile_loss=loss)
+    result = replace(result, breaches=int(breached.sum()), rate=float(breached.mean()))
     if (np.diff(days) < horizon).any():
         null = fitted_null(pnl, scale, days, horizon)
         result = _with_overlap_tests(result, breached, days, null)
@@ -107,6 +107,15 @@ def assess(pnl: Floats, var: Floats, es: Floats | None, level: float, horizon: i
         days = np.arange(len(rows))
         null = fitted_null(pnl, scale, days, 1)
     return result if es is None else _with_es(result, pnl, var, es[rows], days, null)
+
+
+def with_losses(result: VarValidation, pnl: Floats, var: Floats, es: Floats | None) -> VarValidation:
+    """`result` with each of its two losses averaged over the origins that have it."""
+    quantile = quantile_loss(pnl, var, result.level)
+    joint = np.zeros(0) if es is None else fz0_loss(pnl, var, es, result.level)
+    known = [each[np.isfinite(each)] for each in (quantile, joint)]
+    first, second = (float(each.mean()) if len(each) else math.nan for each in known)
+    return replace(result, quantile_loss=first, fz0_loss=second)
 
 
 def _with_classical_tests(result: VarValidation, breached: Bools, adjacent: Bools) -> VarValidation:
@@ -143,7 +152,6 @@ def _with_es(result: VarValidation, pnl: Floats, var: Floats, es: Floats, days: 
         result,
         es_ratio=float((-pnl / es)[beyond > 0].mean()) if beyond.any() else math.nan,
         p_es=overlap.shortfall(beyond / scale, (es - var) / scale, days, result.level, null),
-        fz0_loss=float(fz0_loss(pnl, var, es, result.level).mean()),
     )
 
 

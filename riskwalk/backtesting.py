@@ -19,7 +19,7 @@ from .engine import tables
 from .engine.benchmark import Benchmark
 from .engine.cluster import connected, run_on_cluster
 from .engine.directory import Directory, claimed
-from .engine.errors import InputError
+from .engine.errors import InputError, setting_up
 from .engine.loading.quotes import require_fractions
 from .engine.loading.tables import Source
 from .engine.market import Market
@@ -186,12 +186,11 @@ def _rehearse(tasks: list[Task], market: Market) -> None:
 
 
 def _start_copy(name: str, model: Any, *arguments: object) -> None:
-    try:
-        copy.deepcopy(model).start(*arguments)
-    except InputError as error:
-        raise InputError(str(error) if str(error).startswith(name) else f"{name}: {error}") from None
-    except Exception as error:
-        raise InputError(f"{name} cannot be copied and started: {type(error).__name__}: {error}") from error
+    with setting_up(name):
+        try:
+            copy.deepcopy(model).start(*arguments)
+        except InputError as error:
+            raise InputError(str(error) if str(error).startswith(name) else f"{name}: {error}") from None
 
 
 def _notes(market: Market, settings: Settings) -> list[str]:

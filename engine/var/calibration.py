@@ -26,7 +26,7 @@ class Calibration:
     def __init__(self, horizon: int, origins: int) -> None:
         # Only the worst errors ever count, so the others are not kept.
         ranks = np.arange(int(_SHARES.max() * (_PRIOR_ORIGINS + origins)) + 2)
-        grid = np.minimum((ranks + 0.5) / _PRIOR_ORIGINS, 1)
+        grid = (ranks + 0.5) / _PRIOR_ORIGINS
         self._worst = np.where(grid < 1, special.stdtrit(_PRIOR_DOF, grid) * np.sqrt(1 - 2 / _PRIOR_DOF), np.inf)
         self._squares, self._days = np.ones(len(_DECAYS)), (1 - _DECAYS**_PRIOR_DAYS) / (1 - _DECAYS)
         self._biases, self._horizon = np.ones(horizon + origins), horizon

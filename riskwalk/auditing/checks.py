@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .. import registry
-from ..engine.errors import InputError, some, unknown
+from ..engine.errors import InputError, setting_up, some, unknown
 from ..engine.generated import planted_market
 from ..engine.loading.limits import require_within
 from ..engine.loading.tables import Source
@@ -20,7 +20,7 @@ from ..engine.settings import Settings
 from ..walking import as_market, checked_settings
 from .hiding import Hider
 from .markets import reordered, with_another_future
-from .probe import Output, Plugin, probe, setting_up
+from .probe import Output, Plugin, probe
 
 CANNOT_SEE = (
     "The future inside data that was made before the audit, such as a shifted column, fitted parameters or a "

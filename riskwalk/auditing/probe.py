@@ -1,8 +1,6 @@
 """Runs a plug-in over a few origins, and reduces what it says to numbers that can be compared."""
 
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,7 +10,7 @@ from ..engine.clock import Clock, one_thread
 from ..engine.contracts import Forecaster, PassiveStrategy, Scope, Strategy
 from ..engine.costs import CostModel
 from ..engine.desk import Desk
-from ..engine.errors import PLUG_IN_FAULTS, InputError
+from ..engine.errors import setting_up
 from ..engine.forecast import FullForecast
 from ..engine.journal import Failure
 from ..engine.market import Market
@@ -35,17 +33,6 @@ class Output:
         """By origin, the largest relative distance between the two in any figure. It is 1 where only one has any."""
         origins = sorted(origin for origin in self.figures.keys() | other.figures.keys() if origin <= through)
         return pd.Series([_gap(self.figures.get(day), other.figures.get(day)) for day in origins], origins, float)
-
-
-@contextmanager
-def setting_up() -> Iterator[None]:
-    """A plug-in that fails before its first origin leaves nothing to audit."""
-    try:
-        yield
-    except InputError:
-        raise
-    except PLUG_IN_FAULTS as error:
-        raise InputError(f"The plug-in cannot be copied and started: {type(error).__name__}: {error}") from error
 
 
 def probe(plugin: Plugin, market: Market, settings: Settings) -> Output:
