@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
 from .arrays import Floats, Ints
+from .compiling import summing
 from .forecast import FullForecast
 from .market import Market
 from .ranking import next_day_scores, rank_correlation
@@ -104,7 +104,7 @@ def _pairs(size: int) -> tuple[Ints, Ints]:
     return first, (first + np.repeat(distances, size)) % size
 
 
-@njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@summing
 def _correlation_errors(
     coming: Floats, first: Ints, second: Ints, covariances: Floats, variances: Floats
 ) -> tuple[float, float, float]:

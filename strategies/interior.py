@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..engine.arrays import Floats, Ints
-from .kernels import add, backward, cholesky, dot, forward, kernel, times
+from ..engine.compiling import summing, summing_part
+from .kernels import add, backward, cholesky, dot, forward, times
 
 SOLVED, INFEASIBLE, UNDECIDED = range(3)
 # The rows of a table with one column for each segment, and then one for each slack.
@@ -69,7 +70,7 @@ class _Newton(NamedTuple):
     small: tuple[Floats, Floats]
 
 
-@kernel
+@summing_part
 def _columns(assets: Floats, low: Floats, high: Floats) -> _Columns:
     size = assets.shape[1]
     anchor, owner = np.zeros(size), np.zeros(3 * size + len(low), np.int64)
@@ -98,7 +99,7 @@ def _columns(assets: Floats, low: Floats, high: Floats) -> _Columns:
     return _Columns(anchor, owner[:count], table, segments)
 
 
-@kernel
+@summing_part
 def _longest_step(point: Floats, move: Floats) -> float:
     """How far `point` can go along `move` and stay positive, up to 2."""
     worst = 0.5
@@ -109,7 +110,7 @@ def _longest_step(point: Floats, move: Floats) -> float:
     return 1 / worst
 
 
-@kernel
+@summing_part
 def _gap(point: Floats, move: Floats, step: float) -> float:
     """The mean product of a distance and its price, after `step`."""
     total = 0.0
@@ -119,7 +120,7 @@ def _gap(point: Floats, move: Floats, step: float) -> float:
     return total / (2 * max(1, point.shape[1]))
 
 
-@kernel
+@summing_part
 def _evaluate(
     problem: Problem, columns: _Columns, point: Floats, prices: Floats, weights: Floats, rows: Floats
 ) -> tuple[Floats, float]:
@@ -149,7 +150,7 @@ def _evaluate(
     return excess, bend
 
 
-@kernel
+@summing_part
 def _slopes(
     problem: Problem, columns: _Columns, point: Floats, prices: Floats, weights: Floats, rows: Floats
 ) -> tuple[Floats, Floats, Floats]:
@@ -175,7 +176,7 @@ def _slopes(
     return slope, priced, ease
 
 
-@kernel
+@summing_part
 def _verdict(point: Floats, prices: Floats, excess: Floats, slope: Floats, priced: Floats, ease: Floats) -> int:
     """SOLVED if the residuals are small. INFEASIBLE if, at these prices, no move can cancel the limits' excess."""
     error = least_excess = 0.0
@@ -188,7 +189,7 @@ def _verdict(point: Floats, prices: Floats, excess: Floats, slope: Floats, price
     return INFEASIBLE if least_excess > 0 else SOLVED if error < _RESIDUAL else UNDECIDED
 
 
-@kernel
+@summing_part
 def _factor(problem: Problem, columns: _Columns, rows: Floats, ease: Floats, bend: float) -> _Newton:
     """A toll's coefficients split into a mean for each asset, which is a row like any other, and a spread about it."""
     anchor, owner, table, segments = columns
@@ -223,7 +224,7 @@ def _factor(problem: Problem, columns: _Columns, rows: Floats, ease: Floats, ben
     return _Newton(ease, share, spread, whitened, (root, diagonal), cholesky(small, 1.0, own))
 
 
-@kernel
+@summing_part
 def _direction(columns: _Columns, system: _Newton, force: Floats, excess: Floats, first_toll: int) -> Floats:
     """The change in the limits' prices. It turns `force`, the right-hand side, into the columns' moves."""
     anchor, owner, table, segments = columns
@@ -254,7 +255,7 @@ def _direction(columns: _Columns, system: _Newton, force: Floats, excess: Floats
     return change
 
 
-@kernel
+@summing_part
 def _advance(
     columns: _Columns, system: _Newton, point: Floats, prices: Floats, slope: Floats, excess: Floats, gap: float
 ) -> None:
@@ -280,7 +281,7 @@ def _advance(
     add(prices, step, change, len(prices))
 
 
-@kernel
+@summing
 def solve(problem: Problem) -> tuple[Floats, int]:
     """The last weights, and SOLVED, INFEASIBLE or UNDECIDED."""
     columns, size, limits = _columns(problem.assets, problem.low, problem.high), len(problem.reward), len(problem.low)

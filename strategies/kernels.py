@@ -1,14 +1,12 @@
 """Compiled linear algebra for the interior-point method. An empty matrix stands for a diagonal one."""
 
 import numpy as np
-from numba import njit
 
 from ..engine.arrays import Floats
+from ..engine.compiling import summing_part
 
-kernel = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"})
 
-
-@kernel
+@summing_part
 def dot(x: Floats, y: Floats, count: int) -> float:
     """x'y over the first `count` entries."""
     total = 0.0
@@ -17,21 +15,21 @@ def dot(x: Floats, y: Floats, count: int) -> float:
     return total
 
 
-@kernel
+@summing_part
 def add(x: Floats, multiple: float, y: Floats, count: int) -> None:
     """x += multiple x y over the first `count` entries."""
     for k in range(count):
         x[k] += multiple * y[k]
 
 
-@kernel
+@summing_part
 def forward(root: Floats, diagonal: Floats, x: Floats) -> None:
     """x = C^-1 x, where C is the lower triangle `root`, or is diagonal if that is empty. `diagonal` is 1 / C's."""
     for k in range(len(x)):
         x[k] = (x[k] - dot(root[k], x, k) if len(root) else x[k]) * diagonal[k]
 
 
-@kernel
+@summing_part
 def backward(root: Floats, diagonal: Floats, x: Floats) -> None:
     """x = C'^-1 x."""
     for k in range(len(x) - 1, -1, -1):
@@ -40,7 +38,7 @@ def backward(root: Floats, diagonal: Floats, x: Floats) -> None:
             add(x, -x[k], root[k], k)
 
 
-@kernel
+@summing_part
 def cholesky(matrix: Floats, multiple: float, added: Floats) -> tuple[Floats, Floats]:
     """The factor of multiple x matrix + diag(added), as `forward` takes it."""
     root, diagonal = np.empty(matrix.shape), np.empty(len(added))
@@ -55,7 +53,7 @@ def cholesky(matrix: Floats, multiple: float, added: Floats) -> tuple[Floats, Fl
     return root, diagonal
 
 
-@kernel
+@summing_part
 def times(dense: Floats, specific: Floats, factors: Floats, x: Floats) -> Floats:
     """S x, where S is `dense`, or else factors'factors + diag(specific)."""
     size, product = len(x), np.empty(len(x))

@@ -1,18 +1,16 @@
 """The shape of a book's returns once their changing volatility is divided out."""
 
 import numpy as np
-from numba import njit
 
 from ..arrays import Floats
+from ..compiling import summing, summing_part
 
 _DECAY = 0.94
 _SEED_DAYS = 20
 _LEAST_RESIDUALS = 50
 
-_kernel = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
-
-@_kernel
+@summing
 def residuals(daily: Floats, spans: Floats, horizon: int) -> tuple[Floats, Floats]:
     """Each row's `spans` over the EWMA volatility of its `daily` results before the span began.
 
@@ -36,7 +34,7 @@ def residuals(daily: Floats, spans: Floats, horizon: int) -> tuple[Floats, Float
     return standard, kurtosis
 
 
-@_kernel
+@summing_part
 def _standardise(values: Floats) -> float:
     """Centre and scale `values` in place, passing over NaN, and return their excess kurtosis."""
     count, total, second, fourth = 0.0, 0.0, 0.0, 0.0

@@ -11,7 +11,8 @@ import math
 import numpy as np
 
 from ...engine.arrays import Bools, Floats
-from .compiling import recursive, sum_of_logs, summing
+from ...engine.compiling import recursive, recursive_part, summing_part
+from .logs import sum_of_logs
 from .student import tail_terms
 
 #: The rows that `diagonal` fills: 1 / sqrt(q), the derivatives of log sqrt(q) in a and b, and u.
@@ -20,7 +21,7 @@ SCALE, BY_A, BY_B, DRIVER = range(4)
 _COPIES = 0.9999
 
 
-@recursive
+@recursive_part
 def diagonal(values: Floats, squares: Floats, a: float, b: float, corrected: bool, out: Floats) -> None:
     """Run the recursion of one asset's own entry q of Q."""
     q, by_a, by_b = 1.0, 0.0, 0.0
@@ -37,6 +38,17 @@ def diagonal(values: Floats, squares: Floats, a: float, b: float, corrected: boo
         out[BY_A, t] *= scale * scale / 2
         out[BY_B, t] *= scale * scale / 2
         out[DRIVER, t] = values[t] * q * scale if corrected else values[t]
+
+
+@recursive
+def corrected_scales(values: Floats, squares: Floats, a: float, b: float) -> Floats:
+    """1 / sqrt(q) of the corrected model, assets x days."""
+    scales, rows = np.empty(values.shape), np.empty((4, values.shape[1]))
+    for i in range(len(values)):
+        diagonal(values[i], squares[i], a, b, True, rows)
+        for t in range(values.shape[1]):
+            scales[i, t] = rows[SCALE, t]
+    return scales
 
 
 @recursive
@@ -67,7 +79,7 @@ def likelihood(
     return value
 
 
-@recursive
+@recursive_part
 def _pair_recursion(
     this: Floats, last: Floats, target: float, a: float, b: float, corrected: bool, out: Floats
 ) -> None:
@@ -90,7 +102,7 @@ def _pair_recursion(
         out[2, t] = scale * (out[2, t] - q * (this[BY_B, t] + last[BY_B, t]))
 
 
-@summing
+@summing_part
 def _pair_likelihood(x: Floats, y: Floats, tail: float, pair: Floats, score: Floats, information: Floats) -> float:
     """One pair's log-likelihood over the days on which `pair[3]` is 1. Its score and information are added."""
     days = len(x)
@@ -118,7 +130,7 @@ def _pair_likelihood(x: Floats, y: Floats, tail: float, pair: Floats, score: Flo
     return value - sum_of_logs(pair[3]) / 2
 
 
-@recursive
+@recursive_part
 def add_terms(
     score: Floats,
     information: Floats,

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import linalg
 
 from ...engine.arrays import Floats
+from ...engine.compiling import recursive
 from ...engine.errors import ModelError
-from .compiling import recursive
 from .estimation import Dynamics, drivers
 from .residuals import Filler, Panel
 from .student import dof_of

@@ -120,8 +120,5 @@ def drivers(panel: Panel, a: float, b: float, corrected: bool) -> tuple[Floats, 
     """The u that drive Q, and their squares: z itself, or sqrt(diag Q) z in the corrected model."""
     if not (corrected and a):
         return panel.values, panel.squares
-    scales, rows = np.empty_like(panel.values), np.empty((4, panel.values.shape[1]))
-    for i in range(len(scales)):
-        composite.diagonal(panel.values[i], panel.squares[i], a, b, True, rows)
-        scales[i] = rows[composite.SCALE]
+    scales = composite.corrected_scales(panel.values, panel.squares, a, b)
     return panel.values / scales, panel.squares / scales**2

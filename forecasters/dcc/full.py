@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from ...engine.arrays import Bools, Floats
-from .compiling import inlined, recursive, sum_of_logs, summing
+from ...engine.compiling import recursive, recursive_part, summing_part
 from .composite import BY_A, BY_B, DRIVER, SCALE, add_terms, diagonal
+from .logs import sum_of_logs
 from .student import tail_terms
 
 # Matrices are padded with the identity to a multiple of this, and inverted this many rows at a time.
@@ -62,7 +63,7 @@ def likelihood(
     return value
 
 
-@summing
+@summing_part
 def _add_day(
     state: Floats,
     inverse: Floats,
@@ -102,7 +103,7 @@ def _add_day(
     return value
 
 
-@recursive
+@recursive_part
 def _advance(state: Floats, goal: Floats, today: Floats, a: float, b: float, corrected: bool) -> None:
     """Move the off-diagonal entries of Q and of its derivatives in a and b on by one day."""
     feedback = a if corrected else 0.0
@@ -116,7 +117,7 @@ def _advance(state: Floats, goal: Floats, today: Floats, a: float, b: float, cor
             q[j] = b * q[j] + (1 - a - b) * target[j] + a * product
 
 
-@recursive
+@recursive_part
 def _invert(matrix: Floats, old: Floats, rows: Floats, pivots: Floats) -> float:
     """Invert in place by block Gauss-Jordan, and return the log determinant, or NaN if not positive definite."""
     width, log_det = len(matrix), 0.0
@@ -141,7 +142,7 @@ def _invert(matrix: Floats, old: Floats, rows: Floats, pivots: Floats) -> float:
     return log_det
 
 
-@recursive
+@recursive_part
 def _invert_block(block: Floats) -> float:
     determinant = 1.0
     for k in range(_BLOCK):
@@ -158,12 +159,12 @@ def _invert_block(block: Floats) -> float:
     return math.log(determinant)
 
 
-@inlined
+@recursive_part
 def _block(m: Floats, i: int, j: int) -> tuple[float, ...]:
     return m[i, j], m[i, j + 1], m[i, j + 2], m[i, j + 3], m[i, j + 4], m[i, j + 5], m[i, j + 6], m[i, j + 7]
 
 
-@inlined
+@recursive_part
 def _subtract(matrix: Floats, i: int, weights: tuple[float, ...], rows: Floats) -> None:
     """matrix[i] -= weights @ rows. Eight products for each store is what makes the inverse fast."""
     for j in range(matrix.shape[1]):

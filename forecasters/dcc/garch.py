@@ -12,10 +12,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ...engine.arrays import Floats
+from ...engine.compiling import recursive
 from ...engine.errors import InputError, unknown
 from ..moments import varying
 from . import garch_likelihood as kernel
-from .compiling import recursive
 from .marginals import COLLAPSED, LEAST_QUOTES, Spec, Startup, standardised
 from .student import FIRST_TAIL, LEAST_TAIL, MOST_TAIL, dof_of
 

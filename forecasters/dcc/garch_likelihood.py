@@ -14,7 +14,8 @@ The recursions run day by day. Everything else is a sum over days in a loop of i
 from numba import njit
 
 from ...engine.arrays import Floats
-from .compiling import recursive, sum_of_logs, summing
+from ...engine.compiling import recursive_part, summing_part
+from .logs import sum_of_logs
 from .newton import maximise
 from .student import tail_terms
 
@@ -37,7 +38,7 @@ def fit(
     return x, value, converged
 
 
-@summing
+@summing_part
 def likelihood(x: Floats, near: bool, problem: Problem, score: Floats, information: Floats) -> float:
     """The `newton.Objective` of one series."""
     series, gjr, first, work = problem
@@ -71,7 +72,7 @@ def likelihood(x: Floats, near: bool, problem: Problem, score: Floats, informati
     return value
 
 
-@recursive
+@recursive_part
 def _recursion(x: Floats, series: Floats, gjr: bool, first: float, work: Floats) -> None:
     """Fill in h and its derivatives. Their rows first hold what each day adds to them."""
     mu, omega, memory, down = x[MU], x[OMEGA], x[MEMORY], x[DOWN]
@@ -99,7 +100,7 @@ def _recursion(x: Floats, series: Floats, gjr: bool, first: float, work: Floats)
         work[VARIANCE, t], h = h, carry * h + work[VARIANCE, t]
 
 
-@summing
+@summing_part
 def _density(tail: float, near: bool, work: Floats, score: Floats, information: Floats) -> float:
     """The log-likelihood. Fill in each day's derivatives in h, and the terms of the score that bypass h."""
     days = squares = squares_2 = by_mu = by_mu_mu = by_mu_tail = 0.0
@@ -130,7 +131,7 @@ def _density(tail: float, near: bool, work: Floats, score: Floats, information: 
     return value - log_variances / 2
 
 
-@recursive
+@recursive_part
 def _adjoint(work: Floats) -> float:
     """Fill the spare row with the effect of tomorrow's h on the whole likelihood, and return that of the first h."""
     adjoint = 0.0
@@ -140,7 +141,7 @@ def _adjoint(work: Floats) -> float:
     return adjoint
 
 
-@summing
+@summing_part
 def _add_curvature(x: Floats, gjr: bool, first: float, work: Floats, information: Floats) -> None:
     """Complete the lower triangle of minus the Hessian with the terms whose expectation is zero.
 

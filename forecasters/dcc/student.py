@@ -6,7 +6,7 @@ constant(tail, d) - log det / 2 - (dof + d) / 2 * log(1 + tail * m).
 
 import math
 
-from numba import njit
+from ...engine.compiling import recursive_part
 
 #: From 500 degrees of freedom down to 2.1.
 LEAST_TAIL, MOST_TAIL = 1 / 498, 10.0
@@ -18,7 +18,7 @@ def dof_of(tail: float) -> float:
     return 2 + 1 / tail if tail else math.inf
 
 
-@njit(cache=True, error_model="numpy")
+@recursive_part
 def tail_terms(
     tail: float, size: float, days: float, log_tails: float, squares: float, squares_2: float
 ) -> tuple[float, float, float]:
@@ -38,7 +38,7 @@ def tail_terms(
     return days * constant - power * log_tails, score, -curvature - power * squares_2
 
 
-@njit(cache=True, error_model="numpy")
+@recursive_part
 def _polygammas(x: float) -> tuple[float, float]:
     """Digamma and trigamma, by recurrence and the asymptotic series. SciPy's cannot be called from cached code."""
     digamma = trigamma = 0.0

@@ -1,20 +1,12 @@
-"""What the kernels share. No way of compiling assumes that NaN is absent, since NaN marks a gap."""
+"""The sum of many logs, which every likelihood needs, at the cost of a few."""
 
 import math
 
-from numba import njit
-
 from ...engine.arrays import Floats
-
-#: For recursions, whose order of operations stands.
-recursive = njit(cache=True, error_model="numpy", fastmath={"contract"})
-#: For short helpers of an inner loop.
-inlined = njit(inline="always")
-#: For sums over days, which compile to SIMD only if they may be reordered.
-summing = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"})
+from ...engine.compiling import recursive_part
 
 
-@recursive
+@recursive_part
 def sum_of_logs(values: Floats) -> float:
     """The log of a running product, taken only as it nears the end of the range. Values are within 1e-25 to 1e25."""
     total, product, quarter = 0.0, 1.0, len(values) // 4

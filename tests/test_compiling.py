@@ -1,0 +1,54 @@
+"""The run that compiles the kernels agrees, to the last bit, with the runs that load them from numba's cache."""
+
+import importlib
+import os
+import pkgutil
+import subprocess
+import sys
+from pathlib import Path
+
+from every_model import assert_same_tables
+from markets import ragged_prices
+from numba.extending import is_jitted
+
+import riskwalk as rw
+
+FORECASTERS = ["blend", "dcc:likelihood=full,select=false", "dcc:likelihood=composite,corrected=true,innovations=t"]
+STRATEGIES = ["mean-variance", "mean-variance:cost_aware=true,max_turnover=0.3"]
+
+
+def kernels():
+    for folder in ("engine", "forecasters", "strategies", "reports"):
+        package = importlib.import_module(f"riskwalk.{folder}")
+        for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            source = Path(found.module_finder.find_spec(found.name).origin).read_text(encoding="utf-8")
+            if "numba" in source or "compiling import" in source:
+                yield from filter(is_jitted, vars(importlib.import_module(found.name)).values())
+
+
+def test_code_that_may_be_reordered_is_inlined_wherever_a_kernel_calls_it():
+    calls = {
+        (caller, callee)
+        for caller in kernels()
+        for name in caller.py_func.__code__.co_names
+        if is_jitted(callee := caller.py_func.__globals__.get(name))
+    }
+    # A callee that sets no flags of its own inherits its caller's.
+    loose = {callee for caller, callee in calls if "fastmath" in caller.targetoptions | callee.targetoptions}
+    assert len(loose) > 20
+    assert [part.__name__ for part in loose if not part.targetoptions.get("forceinline") or part.stats.cache_path] == []
+
+
+def test_the_first_run_gives_the_same_tables_as_the_second(tmp_path):
+    ragged_prices(330, 21).to_parquet(tmp_path / "prices.parquet")
+    call = f"rw.backtest('prices.parquet', {FORECASTERS}, {STRATEGIES}, window=250, workers=1, out=sys.argv[1])"
+    for name in ("first", "second"):
+        subprocess.run(
+            [sys.executable, "-c", f"import sys, riskwalk as rw; {call}", name],
+            cwd=tmp_path,
+            env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")},
+            check=True,
+        )
+    first = rw.open_run(tmp_path / "first")
+    assert list((tmp_path / "kernels").rglob("interior.solve-*.nbc")) and len(first.summary) == 6
+    assert_same_tables(first, rw.open_run(tmp_path / "second"))
