@@ -12,6 +12,8 @@ from .student import tail_terms
 
 # Matrices are padded with the identity to a multiple of this, and inverted this many rows at a time.
 _BLOCK = 8
+# The floats in a cache line.
+_LINE = 8
 
 
 @recursive
@@ -31,12 +33,12 @@ def likelihood(
     size, days = values.shape
     width = -(-size // _BLOCK) * _BLOCK
     diagonals = np.empty((size, 4, days))
-    state, goal = np.zeros((3, width, width)), np.zeros((width, width))
+    state, goal = _aligned(3, width, width), _aligned(1, width, width)[0]
     for i in range(size):
         diagonal(values[i], squares[i], a, b, corrected, diagonals[i])
         for j in range(size):
             goal[i, j] = state[0, i, j] = target[i, j]
-    inverse, rows, pivots = np.empty((width, width)), np.empty((2, _BLOCK, width)), np.empty((_BLOCK, _BLOCK))
+    inverse, rows, pivots = _aligned(1, width, width)[0], _aligned(2, _BLOCK, width), np.empty((_BLOCK, _BLOCK))
     today, present, x, y = np.zeros((4, width)), np.zeros(width), np.zeros(width), np.zeros(width)
     value = log_det = 0.0
     for t in range(days):
@@ -61,6 +63,15 @@ def likelihood(
         value += _add_day(state, inverse, today, present, x, y, count, tail, score, information)
         _advance(state, goal, today, a, b, corrected)
     return value
+
+
+@recursive_part
+def _aligned(count: int, height: int, width: int) -> Floats:
+    """Matrices of zeros that start on a cache line. SIMD loads that straddle two slow the kernel by half."""
+    cells = count * height * width
+    space = np.zeros(cells + _LINE)
+    first = -int(space.ctypes.data // space.itemsize) % _LINE
+    return space[first : first + cells].reshape(count, height, width)
 
 
 @summing_part
