@@ -13,6 +13,7 @@ import pandas as pd
 
 import riskwalk as rw
 from riskwalk.engine import store
+from riskwalk.reports.comparison import pairwise
 
 HERE = Path(__file__).parent
 ONE_CORE = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
@@ -60,6 +61,14 @@ def clean_returns(name: str, size: int, seed: int = 0, days: int | None = None) 
     returns = returns.tail(days or len(returns))
     clean = returns.notna().all() & (returns.abs().max() < 0.5) & ((returns == 0).mean() < 0.2)
     return returns[sorted(np.random.default_rng(seed).choice(returns.columns[clean], size, replace=False))]
+
+
+def against(scores: pd.DataFrame, score: str, base: str, horizon: int) -> pd.DataFrame:
+    """By model: the `difference` of its mean `score` from that of `base`, and Diebold-Mariano's `p`."""
+    pairs = pairwise(scores, score, horizon)
+    turned = pairs.assign(forecaster=pairs["rival"], rival=pairs["forecaster"], difference=-pairs["difference"])
+    both = pd.concat([pairs, turned])
+    return both[both["rival"] == base].set_index("forecaster")[["difference", "p"]]
 
 
 def run_peer(script: str, **arrays: object) -> dict[str, np.ndarray]:

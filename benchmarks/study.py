@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import market, show, stored_run
+from harness import against, market, show, stored_run
 
 import riskwalk as rw
 from riskwalk import registry
@@ -75,12 +75,6 @@ def starred(value: float, form: str, p: float) -> str:
     return format(value, form) + ("*" if p < 0.05 else "")
 
 
-def p_against(scores: pd.DataFrame, score: str, base: str) -> dict[str, float]:
-    """Diebold-Mariano's p-value for each model's difference from `base`."""
-    pairs = comparison.pairwise(scores, score, HORIZON).query("forecaster == @base or rival == @base")
-    return {base: 1.0} | {pair.forecaster if pair.rival == base else pair.rival: pair.p for pair in pairs.itertuples()}
-
-
 def tables(runs: dict[str, rw.Run]) -> tuple[list[dict[str, object]], dict[str, str]]:
     """The rows of the risk models, and a cell for each ranker, which has blend's risk and so no losses of its own."""
     rankers = {name: run for name, run in runs.items() if "+" in run.summary["forecaster"][0]}
@@ -91,7 +85,7 @@ def tables(runs: dict[str, rw.Run]) -> tuple[list[dict[str, object]], dict[str, 
         return starred(books["sharpe"][name, strategy], "z.2f", books["p_difference"][name, strategy])
 
     scores = joined(risk_models, "scores")
-    losses, p_loss = comparison.forecast_table(scores, HORIZON, 252), p_against(scores, "log_loss", "blend")
+    losses, p_loss = comparison.forecast_table(scores, HORIZON, 252), against(scores, "log_loss", "blend", HORIZON)["p"]
     risk = joined(risk_models, "risk").query("strategy == 'min-variance' and method == 'calibrated' and horizon == 10")
     tests, rows = comparison.var_table(risk).set_index(["forecaster", "level"]), []
     for model in losses.itertuples():
@@ -100,7 +94,7 @@ def tables(runs: dict[str, rw.Run]) -> tuple[list[dict[str, object]], dict[str, 
         rows.append(
             {
                 "Model": f"`{name}`",
-                "Log loss less blend's": starred(gap, "+z.4f" if gap < 10 else "+,.0f", p_loss[name]),
+                "Log loss less blend's": starred(gap, "+z.4f" if gap < 10 else "+,.0f", p_loss.get(name, 1)),
                 "MCS p": f"{model.log_loss_p_mcs:.2f}",
                 "Volatility": f"{model.min_variance_volatility:.2%}",
                 "Breaches": " / ".join(
@@ -111,9 +105,9 @@ def tables(runs: dict[str, rw.Run]) -> tuple[list[dict[str, object]], dict[str, 
             }
         )
     ranks = joined(rankers, "scores")
-    ic, p_ic = ranks.groupby("forecaster")["rank_ic"].mean(), p_against(ranks, "rank_ic", "momentum")
+    ic, p_ic = ranks.groupby("forecaster")["rank_ic"].mean(), against(ranks, "rank_ic", "momentum", HORIZON)["p"]
     return rows, {
-        f"`{name}`": f"{starred(ic[name], '+z.3f', p_ic[name])} / {sharpe(name, 'top-k')}" for name in rankers
+        f"`{name}`": f"{starred(ic[name], '+z.3f', p_ic.get(name, 1))} / {sharpe(name, 'top-k')}" for name in rankers
     }
 
 

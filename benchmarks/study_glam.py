@@ -10,10 +10,10 @@ from pathlib import Path
 import harness
 import numpy as np
 import pandas as pd
-from harness import show, stored_run
+from harness import against, show, stored_run
 
 import riskwalk as rw
-from riskwalk.reports.comparison import forecast_table, pairwise
+from riskwalk.reports.comparison import forecast_table
 
 HORIZON, START, END = 10, "2015-04-01", "2015-12-31"
 CLASSICAL = ("blend", "ewma", "dcc", "vector-ar")
@@ -31,12 +31,8 @@ NEURAL = {
 
 def against_blend(scores: pd.DataFrame, loss: str) -> dict[str, str]:
     """Each model's mean `loss` less blend's, with the p-value of the Diebold-Mariano test."""
-    found = {}
-    for pair in pairwise(scores, loss, HORIZON).itertuples():
-        if "blend" in (pair.forecaster, pair.rival):
-            name, sign = (pair.forecaster, 1) if pair.rival == "blend" else (pair.rival, -1)
-            found[name] = f"{sign * pair.difference:+z.4f} ({pair.p:.3f})"
-    return found
+    gaps = against(scores, loss, "blend", HORIZON)
+    return {gap.Index: f"{gap.difference:+z.4f} ({gap.p:.3f})" for gap in gaps.itertuples()}
 
 
 def study_rows(runs: dict[str, rw.Run], periods_per_year: int) -> list[dict[str, object]]:
